@@ -1,0 +1,65 @@
+"""Each benchmark times readurn and its yardsticks in one run, and the summary gives the ratios.
+
+No benchmark asserts a time. Those whose data or peer is absent skip.
+"""
+
+import json
+import os
+import time
+
+import pytest
+
+from support import SHARED
+
+_rows = []
+
+
+def best_time(function, rounds):
+    times = []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+@pytest.fixture
+def race(benchmark):
+    """Times `ours`, then each yardstick, at the best of some rounds.
+
+    A yardstick is a function, or a list of them of which the fastest counts. `per` makes the
+    ratio a cost, counted in yardsticks, instead of a speed-up.
+    """
+
+    def run(what, ours, beside, *, rounds=7, their_rounds=None, per=False, note=None):
+        result = benchmark.pedantic(ours, rounds=rounds, warmup_rounds=1)
+        seconds = benchmark.stats.stats.min
+        for name, rivals in beside.items():
+            rivals = rivals if isinstance(rivals, list) else [rivals]
+            theirs = min(best_time(rival, their_rounds or rounds) for rival in rivals)
+            benchmark.extra_info[name] = theirs
+            row = {"what": what, "seconds": seconds, "beside": name, "their_seconds": theirs}
+            _rows.append(row | {"per": per, "note": note(result) if note else ""})
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not SHARED.is_dir():
+        pytest.skip("the real data in ../shared is absent")
+    return SHARED
+
+
+def pytest_terminal_summary(terminalreporter):
+    for row in _rows:
+        ratio = row["their_seconds"] / row["seconds"]
+        verdict = f"costs {1 / ratio:.3g} of" if row["per"] else f"{ratio:.3g}x"
+        terminalreporter.write_line(
+            f"{row['what']}: {row['seconds']:.3g} s, {verdict} {row['beside']} "
+            f"({row['their_seconds']:.3g} s) {row['note']}"
+        )
+    if path := os.environ.get("READURN_RATIOS"):
+        with open(path, "a") as file:  # noqa: PTH123
+            file.writelines(json.dumps(row) + "\n" for row in _rows)

@@ -1,0 +1,81 @@
+import os
+
+import numpy as np
+import pytest
+
+import readurn
+from processes import megabytes, program, readurn_command
+from readurn import reference
+from support import ARC, ARC_TAU, scipy_step
+
+
+@pytest.fixture(scope="module", params=["repeats", "linked"])
+def mouse(request, data):
+    return request.param, readurn.load_classes(data / "mouse" / request.param)
+
+
+@pytest.mark.parametrize("name", ["repeats", "linked"])
+def test_whole_process_beside_salmon(race, data, tmp_path, name):
+    folder = data / "mouse" / name
+    salmon = "salmon", "quant", "-e", folder / "aux_info/eq_classes.txt.gz", "-l", "IU"
+    rivals = [
+        program(*salmon, *method, "-p", threads, "-o", tmp_path / "theirs")
+        for threads in (1, 2)
+        for method in ([], ["--useEM"])
+    ]
+    ours = readurn_command("quant", folder, "-o", tmp_path / "ours")
+    beside = {"`salmon quant -e` at its fastest": rivals}
+    race(f"`readurn quant`, {name}", ours, beside, their_rounds=1, note=megabytes)
+
+
+def test_first_run(race, data, tmp_path):
+    def run(cache):
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
+        return readurn_command("quant", data / "mouse/repeats", "-o", tmp_path / "out", env=env)()
+
+    caches = iter("abc")
+    beside = {"a warm run": lambda: run("a")}
+    race("First run, compiling", lambda: run(next(caches)), beside, rounds=1, per=True)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_estimate(race, mouse, threads):
+    name, classes = mouse
+    what = f"`estimate`, {name}, threads={threads}"
+    beside = {"a SciPy step": scipy_step(classes)}
+    assert race(
+        what, lambda: readurn.estimate(classes, threads=threads), beside, per=True
+    ).converged
+
+
+@pytest.mark.parametrize("function", ["em_step", "log_likelihood", "responsibilities"])
+def test_passes(race, mouse, function):
+    name, classes = mouse
+    matrix, counts = classes.weights, classes.counts
+    entries, widths = matrix.tocoo(), np.diff(matrix.indptr)
+    nu = np.random.default_rng(0).dirichlet(np.ones(classes.shape[1]))
+    arguments = (entries, nu) if function == "responsibilities" else (entries, counts, nu)
+    with_scipy = {
+        "em_step": scipy_step(classes),
+        "log_likelihood": lambda: (counts * np.log(matrix @ nu)).sum(),
+        "responsibilities": lambda: matrix.data * nu[matrix.indices] / (matrix @ nu).repeat(widths),
+    }
+    beside = {
+        "the NumPy reference": lambda: getattr(reference, function)(*arguments),
+        "SciPy": with_scipy[function],
+    }
+    ours = getattr(readurn, function)
+    race(f"`{function}`, {name}", lambda: ours(classes, nu=nu), beside, rounds=25)
+
+
+def test_simulate_reads(race):
+    nu, emission = readurn.tau_to_nu(ARC_TAU, ARC.lengths), ARC.emission.tocoo()
+    beside = {"the NumPy reference": lambda: reference.simulate_reads(emission, nu, 10**7, 0)}
+    race("`simulate_reads`, 1e7", lambda: readurn.simulate_reads(ARC, 10**7, nu=nu), beside)
+
+
+def test_arc(race, data):
+    classes = readurn.load_classes(data / "arc/w09-data.out")
+    weights = classes.weights.tocoo()
+    beside = {"1,000 NumPy EM steps": lambda: reference.em(weights, classes.counts, 1000)}
+    race("`estimate`, Arc", lambda: readurn.estimate(classes), beside, rounds=200)

@@ -1,0 +1,3 @@
+from readurn.cli.main import run
+
+run()

@@ -1,0 +1,4 @@
+"""One module a command: arguments, progress and exit codes, and no statistics.
+
+Commands import their workflow when they run, so that `--help` is quick.
+"""

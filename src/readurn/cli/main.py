@@ -1,0 +1,46 @@
+"""The program, and the one place where errors become messages and exit codes."""
+
+import gc
+import os
+import warnings
+
+import click
+
+from readurn.cli import quant, score, simulate, terminal
+from readurn.runtime.errors import ReadurnError
+from readurn.version import VERSION
+
+
+class _Program(click.Group):
+    def invoke(self, context: click.Context) -> None:
+        try:
+            with warnings.catch_warnings(), terminal.compile_notice():
+                warnings.showwarning = lambda text, *_, **__: terminal.note(f"Warning: {text}")
+                super().invoke(context)
+        except ReadurnError as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError:
+            raise click.ClickException("out of memory; give the job more") from None
+        except KeyboardInterrupt:
+            terminal.note("Interrupted.")
+            context.exit(130)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="readurn")
+def main() -> None:
+    """Turn sequencing read counts into answers one can trust."""
+
+
+for command in quant.quant, score.score, simulate.simulate:
+    main.add_command(command)
+
+
+def run() -> None:
+    """The entry point. It owns the process, so it may tune what a library must leave alone."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # readurn uses no BLAS: start no threads.
+    gc.set_threshold(200_000)  # Loading Numba makes many objects and little garbage.
+    try:
+        main(prog_name="readurn")
+    finally:
+        gc.freeze()  # Spares the last collection, a tenth of a second.

@@ -1,0 +1,60 @@
+"""`readurn quant`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from readurn.cli import options, terminal
+
+if TYPE_CHECKING:
+    from readurn.workflows.quantify import Quantified
+
+
+@click.command()
+@click.argument("path", metavar="INPUT")
+@options.output("DIR", "A new or empty folder, or readurn's own earlier output.")
+@options.estimating
+@options.threads
+@options.reading
+def quant(path: str, output: str, **settings: Any) -> None:
+    """Estimate each transcript's abundance.
+
+    INPUT is a salmon folder or class file, or a locus file.
+    """
+    from readurn.workflows.quantify import quantify
+
+    with terminal.status_line() as show:
+        show(f"Reading {path}")
+        done = quantify(
+            path,
+            output,
+            progress=lambda at: show(f"Step {at.step}: log-likelihood {at.log_likelihood:.3f}"),
+            **settings,
+        )
+    click.echo("\n".join(_summary(done, output)))
+
+
+def _summary(done: Quantified, output: str) -> list[str]:
+    sample, result = done.sample, done.estimate
+    classes, lines = sample.classes, []
+    if sample.locus:
+        width = max(map(len, ("isoform", *classes.names)))
+        lines.append(f"{'isoform':<{width}}  {'tau':>6}  {'reads':>12}")
+        for name, tau, reads in zip(classes.names, result.tau, result.reads):
+            lines.append(f"{name:<{width}}  {tau:6.4f}  {reads:12.1f}")
+    lines.append(
+        f"{classes.total:,.0f} reads in {classes.shape[0]:,} classes; "
+        f"{(result.reads > 0).sum():,} of {classes.shape[1]:,} transcripts have reads"
+    )
+    lines += [f"Not assigned: {count:,} {reason}" for reason, count in sample.dropped.items()]
+    lines.append(
+        f"Log-likelihood {result.log_likelihood:.3f} ({result.method}), "
+        f"at most {result.gap:.2g} nats below the maximum"
+    )
+    if classes.lengths is None:
+        lines.append(f"Wrote {output}/counts.tsv; give --lengths FILE for quant.sf and TPM")
+    else:
+        lines.append(f"Wrote {output}/quant.sf")
+    return lines

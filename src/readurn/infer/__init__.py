@@ -1,0 +1,1 @@
+"""Likelihoods and estimators. Nothing here knows a file."""

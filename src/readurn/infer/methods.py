@@ -1,0 +1,123 @@
+"""The estimators. Each gives the reads, having recorded its path in a `Run`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from readurn.infer.passes import Passes
+from readurn.infer.solver.rounds import Solver
+from readurn.model.checks import Vector
+from readurn.model.classes import ReadClasses
+from readurn.model.estimate import Step
+from readurn.model.structure import keep_columns
+from readurn.runtime.jit import Floats, OutFloats, kernel
+from readurn.runtime.keyed import sum_by
+
+VB_PRIOR = 0.01
+_VB_TOLERANCE = 1e-3
+_MAX_STEPS = 10_000
+_MAX_ROUNDS = 1_000
+_PATIENCE = 20  # Rounds in which neither the likelihood nor the gap improves.
+_STEPS_PER_GAP = 10
+_NEGLIGIBLE = 1e-150  # Smaller shares would sink into denormal numbers, which are slow.
+
+
+@dataclass
+class Run:
+    """What was asked of an estimator, and the path that it has taken so far."""
+
+    passes: Passes
+    start: Vector | None
+    gap: float
+    steps: int | None
+    tolerance: float | None
+    progress: Callable[[Step], object] | None
+    trace: list[Step] = field(default_factory=list)
+    at_rest: bool = False
+
+    def record(self, log_likelihood: float, gap: float | None) -> None:
+        self.trace.append(Step(len(self.trace) + 1, log_likelihood, gap))
+        if self.progress:
+            self.progress(self.trace[-1])
+
+    def record_end(self, reads: Vector) -> Vector:
+        self.record(*self.passes.assess(reads)[1:])
+        return reads
+
+
+def maximum_likelihood(run: Run) -> Vector:
+    solver = Solver(run.passes, run.gap)
+    highest, smallest, idle = -math.inf, math.inf, 0
+    for log_likelihood, gap in islice(solver.rounds(run.start), run.steps or _MAX_ROUNDS):
+        run.record(log_likelihood, gap)
+        idle = 0 if log_likelihood > highest or gap < smallest else idle + 1
+        highest, smallest = max(highest, log_likelihood), min(smallest, gap)
+        # The margin keeps the certificate through the rounding of a written table.
+        if gap <= 0.95 * run.gap or idle == _PATIENCE:
+            break
+    return solver.reads()
+
+
+def expectation_maximisation(run: Run) -> Vector:
+    passes, total = run.passes, run.passes.classes.total
+    size = passes.classes.shape[1]
+    x = np.ones(size) if run.start is None else np.maximum(run.start, 1e-12 / size)
+    growth = passes.growth(x)
+    previous = passes.log_likelihood(x.sum())
+    last = run.steps or _MAX_STEPS
+    to_the_gap = run.steps is None and run.tolerance is None
+    for step in range(1, last + 1):
+        x *= growth
+        x[x < _NEGLIGIBLE * total] = 0
+        growth = passes.growth(x)
+        log_likelihood = passes.log_likelihood(x.sum())
+        run.at_rest = run.tolerance is not None and log_likelihood - previous <= run.tolerance
+        certify = run.at_rest or step == last or step % _STEPS_PER_GAP == 0
+        gap = passes.gap(growth, x.sum()) if certify else None
+        run.record(previous := log_likelihood, gap)
+        if run.at_rest or (to_the_gap and gap is not None and gap <= run.gap):
+            break
+    return x
+
+
+def variational_bayes(run: Run) -> Vector:
+    """EM with exp(digamma(x + prior)) for x, from the maximum. What is zero there stays zero."""
+    x = maximum_likelihood(replace(run, steps=None))
+    classes = run.passes.classes
+    support = keep_columns(classes.structure, x > 0)
+    passes = Passes(
+        ReadClasses.from_parts(support, classes.counts, classes.targets), run.passes.pool
+    )
+    for _ in range(run.steps or _MAX_STEPS):
+        weights = _exp_digamma(x, VB_PRIOR)
+        previous, x = x, weights * passes.growth(weights)
+        change = (np.abs(x - previous) / (x + 1)).max()
+        run.at_rest = change <= (run.tolerance or _VB_TOLERANCE)
+        if run.at_rest:
+            break
+    return run.record_end(x)
+
+
+def rescue(run: Run) -> Vector:
+    matrix = run.passes.classes.structure
+    each = run.passes.classes.row_counts / np.maximum(matrix.widths, 1)
+    return run.record_end(sum_by(matrix.members, each.repeat(matrix.widths), matrix.transcripts))
+
+
+@kernel
+def _exp_digamma(x: Floats, prior: float) -> OutFloats:
+    """By the recurrence and then the asymptotic series; good to 1e-10. Zero stays zero."""
+    result = np.zeros(len(x))
+    for t in range(len(x)):
+        if x[t] > 0:
+            value, shift = x[t] + prior, 0.0
+            while value < 10:
+                shift += 1 / value
+                value += 1
+            square = 1 / value**2
+            series = 0.5 / value + square * (1 / 12 - square * (1 / 120 - square / 252))
+            result[t] = value * np.exp(-series - shift)
+    return result

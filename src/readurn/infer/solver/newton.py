@@ -1,0 +1,330 @@
+"""Newton steps on one block of transcripts at a time, the others held still."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from readurn.infer.solver.columns import Columns
+from readurn.runtime.jit import (
+    Floats,
+    Indices,
+    OutBytes,
+    OutFloatRows,
+    OutFloats,
+    OutIndices,
+    OutIntegers,
+    kernel,
+    signed,
+    subroutine,
+    unsigned,
+)
+
+MAX_BLOCK = 128
+
+# While no density loses more than this, a Newton step cannot lower the likelihood.
+_MAX_LOSS = 2 / 3
+# Added to each pivot, relative to its column and the block's size: just above rounding.
+_RIDGE = 5e-16
+# The factor is used again while the densities have moved less than this since it was made.
+_STALE = 0.1
+
+
+class RowScratch(NamedTuple):
+    """Room for a number a row. `cursor` and `change` are all zero between blocks."""
+
+    first: OutIndices
+    cursor: OutIndices
+    touched: OutIndices
+    change: OutFloats
+
+    @classmethod
+    def for_rows(cls, rows: int) -> "RowScratch":
+        first, cursor, touched = np.zeros((3, rows + 1), np.uint32)
+        return cls(first, cursor, touched, np.zeros(rows))
+
+
+class Factors(NamedTuple):
+    """Each block's Cholesky factor, kept from one sweep to the next.
+
+    Block b's is a square from `store[start[b]]` on, for the `size[b]` transcripts that `free`
+    lists at the block's place. `drift[b]` is how far the densities have moved since.
+    """
+
+    store: OutFloats
+    start: OutIntegers
+    free: OutIndices
+    size: OutIntegers
+    drift: OutFloats
+
+
+@kernel
+def new_factors(bounds: Indices) -> Factors:
+    start = np.zeros(len(bounds), np.int64)
+    for b in range(len(bounds) - 1):
+        start[b + 1] = start[b] + signed(bounds[b + 1] - bounds[b]) ** 2
+    free, size = np.zeros(bounds[-1], np.uint32), np.zeros(len(bounds), np.int64)
+    return Factors(np.empty(start[-1]), start, free, size, np.zeros(len(bounds)))
+
+
+@subroutine
+def _slopes(
+    columns: Columns,
+    block: Indices,
+    x: Floats,
+    density: Floats,
+    tolerance: float,
+    free: OutIndices,
+    slope: OutFloats,
+) -> tuple[int, float, bool]:
+    """List the transcripts free to move, with their slopes.
+
+    Returns their number, the steepest slope, and whether `free` began with the same ones before.
+    """
+    start, rows, weights, counts, unique = columns
+    size, steepest, same = 0, 0.0, True
+    for t in block:
+        growth = unique[t] / x[t] if unique[t] > 0 else 0.0
+        for entry in range(start[t], start[t + 1]):
+            growth += weights[entry] * counts[rows[entry]] / density[rows[entry]]
+        if x[t] > 0 or growth - 1 > tolerance:
+            same &= free[size] == t
+            free[size], slope[size] = t, growth - 1
+            steepest = max(steepest, abs(growth - 1))
+            size += 1
+    return size, steepest, same
+
+
+@subroutine
+def _hessian(
+    columns: Columns,
+    free: Indices,
+    x: Floats,
+    density: Floats,
+    scratch: RowScratch,
+    slots: OutBytes,
+    shares: OutFloats,
+    hessian: OutFloats,
+) -> None:
+    """The lower triangle of sum n w w' / d ** 2."""
+    start, rows, weights, counts, unique = columns
+    first, cursor, touched, _ = scratch
+    used = 0
+    for t in free:
+        for entry in range(start[t], start[t + 1]):
+            touched[used] = rows[entry]
+            used += cursor[rows[entry]] == 0
+            cursor[rows[entry]] += 1
+    place = 0
+    for row in touched[:used]:
+        first[row] = place
+        place += cursor[row]
+        cursor[row] = first[row]
+    # Each entry is multiplied with those that its row has so far, and then joins them.
+    for j, t in enumerate(free):
+        line = hessian[j * len(free) :]
+        for i in range(unsigned(j)):
+            line[i] = 0.0
+        diagonal = unique[t] / x[t] ** 2 if unique[t] > 0 else 0.0
+        for entry in range(start[t], start[t + 1]):
+            row = rows[entry]
+            share, end = weights[entry] / density[row], cursor[row]
+            pull = share * counts[row]
+            diagonal += pull * share
+            for other in range(first[row], end):
+                line[slots[other]] += pull * shares[other]
+            slots[end], shares[end], cursor[row] = j, share, end + 1
+        line[j] = diagonal
+    for row in touched[:used]:
+        cursor[row] = 0
+
+
+@subroutine
+def _factor(factor: OutFloats, size: int, diagonal: OutFloats) -> None:
+    """Turn a lower triangle into its upper Cholesky factor.
+
+    A flat direction gets a tiny pivot, and so a step to its end.
+    """
+    for j in range(size):
+        diagonal[j] = factor[j * size + j]
+        for i in range(j):
+            factor[i * size + j] = factor[j * size + i]
+    for j in range(size):
+        line = factor[j * size :]
+        pivot = line[j] = np.sqrt(abs(line[j]) + _RIDGE * size * diagonal[j] + 1e-200)
+        for i in range(unsigned(j + 1), unsigned(size)):
+            line[i] /= pivot
+        for k in range(j + 1, size):
+            multiple, below = line[k], factor[k * size :]
+            if multiple != 0:
+                for i in range(unsigned(k), unsigned(size)):
+                    below[i] -= multiple * line[i]
+
+
+@subroutine
+def _solve(factor: OutFloats, size: int, vector: OutFloats) -> None:
+    for j in range(size):
+        line = factor[j * size :]
+        value = vector[j] = vector[j] / line[j]
+        for i in range(unsigned(j + 1), unsigned(size)):
+            vector[i] -= value * line[i]
+    for j in range(size - 1, -1, -1):
+        line, value = factor[j * size :], vector[j]
+        for i in range(unsigned(j + 1), unsigned(size)):
+            value -= line[i] * vector[i]
+        vector[j] = value / line[j]
+
+
+@subroutine
+def _remove(factor: OutFloats, size: int, gone: int) -> None:
+    """Take one transcript out of the factor by rotations, leaving a 1 in its place."""
+    spill = factor[gone * size :]
+    for j in range(gone):
+        factor[j * size + gone] = 0.0
+    for j in range(gone + 1, size):
+        if spill[j] != 0:
+            line = factor[j * size :]
+            pivot = np.sqrt(line[j] ** 2 + spill[j] ** 2)
+            cosine, sine = line[j] / pivot, spill[j] / pivot
+            for i in range(unsigned(j), unsigned(size)):
+                kept, spilt = line[i], spill[i]
+                line[i], spill[i] = cosine * kept + sine * spilt, cosine * spilt - sine * kept
+            spill[j] = 0.0
+    spill[gone] = 1.0
+
+
+@subroutine
+def _walk(
+    factor: OutFloats,
+    free: Indices,
+    x: Floats,
+    slope: Floats,
+    step: OutFloats,
+    remaining: OutFloats,
+    direction: OutFloats,
+) -> bool:
+    """Climb the quadratic model, fixing at zero whatever gets there. True if nothing did."""
+    size = len(free)
+    for j in range(size):
+        step[j], remaining[j] = 0.0, slope[j]
+    for fixed in range(size):
+        for j in range(size):
+            direction[j] = remaining[j]
+        _solve(factor, size, direction)
+        reach, blocker = 1.0, -1
+        for j in range(size):
+            room = x[free[j]] + step[j]
+            if room + reach * direction[j] < 0:
+                reach, blocker = room / -direction[j], j
+        for j in range(size):
+            step[j] = max(step[j] + reach * direction[j], -x[free[j]])
+            remaining[j] *= 1 - reach
+        if blocker < 0:
+            return fixed == 0
+        step[blocker], remaining[blocker] = -x[free[blocker]], 0.0
+        _remove(factor, size, blocker)
+    return False
+
+
+@subroutine
+def _advance(
+    columns: Columns,
+    free: Indices,
+    slope: Floats,
+    step: Floats,
+    scratch: RowScratch,
+    x: OutFloats,
+    density: OutFloats,
+) -> float:
+    """Take as much of the step as is safe. Returns the largest relative move of a density."""
+    start, rows, weights, counts, unique = columns
+    _, seen, touched, change = scratch
+    rise, curvature, loss, gain, used = 0.0, 0.0, 0.0, 0.0, 0
+    for j, t in enumerate(free):
+        rise += slope[j] * step[j]
+        if unique[t] > 0:
+            move = step[j] / x[t]
+            curvature += unique[t] * move * move
+            loss, gain = max(loss, -move), max(gain, move)
+        for entry in range(start[t], start[t + 1]):
+            row = touched[used] = rows[entry]
+            used += seen[row] == 0
+            seen[row] = 1
+            change[row] += weights[entry] * step[j]
+    for row in touched[:used]:
+        move = change[row] / density[row]
+        curvature += counts[row] * move * move
+        loss, gain = max(loss, -move), max(gain, move)
+    length = 1.0 if rise >= 0.9 * curvature else max(rise, 0.0) / curvature
+    if length * loss > _MAX_LOSS:
+        length = _MAX_LOSS / loss
+    for j, t in enumerate(free):
+        x[t] += length * step[j]
+    for row in touched[:used]:
+        density[row] += length * change[row]
+        change[row], seen[row] = 0.0, 0
+    return max(loss, gain) if length == 1 else np.inf
+
+
+@kernel
+def sweep(
+    columns: Columns,
+    members: Indices,
+    bounds: Indices,
+    first: int,
+    last: int,
+    tolerance: float,
+    steps: int,
+    factors: Factors,
+    scratch: RowScratch,
+    x: OutFloats,
+    density: OutFloats,
+) -> None:
+    """Take up to `steps` steps in each block whose slopes are not yet within `tolerance`."""
+    largest, entries = 0, 0
+    for b in range(first, last):
+        own = 0
+        for t in members[bounds[b] : bounds[b + 1]]:
+            own += signed(columns.start[t + 1] - columns.start[t])
+        largest, entries = max(largest, signed(bounds[b + 1] - bounds[b])), max(entries, own)
+    work = np.empty((4, largest))
+    slots, shares = np.empty(entries, np.uint8), np.empty(entries)
+    for b in range(first, last):
+        block = members[bounds[b] : bounds[b + 1]]
+        _climb(
+            columns, block, b, bounds[b], tolerance, steps,
+            factors, scratch, slots, shares, work, x, density,
+        )  # fmt: skip
+
+
+@subroutine
+def _climb(
+    columns: Columns,
+    block: Indices,
+    b: int,
+    offset: int,
+    tolerance: float,
+    steps: int,
+    factors: Factors,
+    scratch: RowScratch,
+    slots: OutBytes,
+    shares: OutFloats,
+    work: OutFloatRows,
+    x: OutFloats,
+    density: OutFloats,
+) -> None:
+    slope, step = work[0], work[1]
+    factor, candidates = factors.store[factors.start[b] :], factors.free[offset:]
+    for _ in range(steps):
+        size, steepest, same = _slopes(columns, block, x, density, tolerance, candidates, slope)
+        if not same or size != factors.size[b]:
+            factors.drift[b] = np.inf
+        if steepest <= tolerance:
+            break
+        free = candidates[:size]
+        if factors.drift[b] > _STALE:
+            _hessian(columns, free, x, density, scratch, slots, shares, factor)
+            _factor(factor, size, step)
+            factors.drift[b], factors.size[b] = 0.0, size
+        if not _walk(factor, free, x, slope, step, work[2], work[3]):
+            factors.drift[b] = np.inf
+        factors.drift[b] += _advance(columns, free, slope, step, scratch, x, density)

@@ -1,0 +1,1 @@
+"""One module a format: bytes to model values and back. Nothing here knows an estimator."""

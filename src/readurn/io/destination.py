@@ -1,0 +1,137 @@
+"""The one way out: write beside the destination, then rename, so no half result is ever seen."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from readurn.io.source import PathLike
+from readurn.runtime.errors import OutputError
+
+# Lists what readurn wrote in a folder. Only a folder that holds nothing else is replaced.
+MANIFEST = ".readurn-files.json"
+_STAGING = ".readurn-partial-"
+
+
+@contextmanager
+def new_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Gives a path to write, which becomes `path` if the block ends well."""
+    with _writing(path):
+        target = Path(path).resolve()
+        _refuse_inputs(path, target, inputs)
+        if target.is_dir():
+            raise OutputError(f"{path} is a folder; name a file")
+        if Path(path).exists() and not Path(path).is_file():  # A pipe or a device, such as stdout.
+            yield Path(path)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staged = _staging_path(target.parent, "".join(target.suffixes[-2:]))
+        try:
+            yield staged
+            staged.replace(target)
+        finally:
+            staged.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Gives an empty folder to fill, which becomes `path` if the block ends well."""
+    with _writing(path):
+        target = Path(path).resolve()
+        _refuse_inputs(path, target, inputs)
+        _refuse_foreign(path, target)
+        # A mount point cannot be renamed, and the working folder should not be.
+        in_place = target.exists() and (
+            target.is_mount() or target == Path.cwd() or not os.access(target.parent, os.W_OK)
+        )
+        staged = _staging_path(target if in_place else target.parent)
+        retired = _staging_path(staged.parent)
+        staged.mkdir(parents=True)
+        try:
+            yield staged
+            write_json(staged / MANIFEST, sorted(_files(staged)))
+            _refuse_foreign(path, target)
+            if in_place:
+                retired.mkdir()
+                moves = [(old, retired / old.name) for old in _entries(target)]
+                moves += [(new, target / new.name) for new in _entries(staged)]
+            else:
+                moves = [(target, retired)] * target.exists() + [(staged, target)]
+            _rename_all(moves)
+            shutil.rmtree(retired, ignore_errors=True)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = error.strerror or error
+        raise OutputError(f"cannot write {path}: {cause}; mend that, or write elsewhere") from None
+
+
+def _staging_path(folder: Path, suffix: str = "") -> Path:
+    return folder / f"{_STAGING}{uuid.uuid4().hex[:12]}{suffix}"
+
+
+def _entries(folder: Path) -> list[Path]:
+    return [entry for entry in folder.iterdir() if not entry.name.startswith(_STAGING)]
+
+
+def _files(folder: Path) -> Iterator[str]:
+    for entry in _entries(folder):
+        if entry.is_dir() and not entry.is_symlink():
+            yield from (f"{entry.name}/{name}" for name in _files(entry))
+        else:
+            yield entry.name
+
+
+def _refuse_inputs(path: PathLike, target: Path, inputs: Iterable[PathLike]) -> None:
+    for source in inputs:
+        if Path(source).resolve().is_relative_to(target) and os.fspath(source) != "-":
+            raise OutputError(f"writing {path} would destroy the input {source}; write elsewhere")
+
+
+def _refuse_foreign(path: PathLike, target: Path) -> None:
+    if not target.exists():
+        return
+    if not target.is_dir():
+        raise OutputError(f"{path} is a file; name a new or empty folder")
+    try:
+        own = {MANIFEST, *json.loads((target / MANIFEST).read_bytes())}
+    except (FileNotFoundError, ValueError, TypeError):
+        own = set()
+    if foreign := next((name for name in _files(target) if name not in own), None):
+        raise OutputError(
+            f"{path} holds {foreign}, which readurn did not write; name a new or empty folder"
+        )
+
+
+def _rename_all(moves: list[tuple[Path, Path]]) -> None:
+    """All of the renames, or none."""
+    done = []
+    try:
+        for source, destination in moves:
+            source.rename(destination)
+            done.append((source, destination))
+    except BaseException:
+        for source, destination in reversed(done):
+            destination.rename(source)
+        raise

@@ -1,0 +1,42 @@
+"""The output folder, laid out as the readers of salmon's need it."""
+
+from pathlib import Path
+from typing import Any
+
+from readurn.io.abundance_table import write_abundances
+from readurn.io.destination import write_json
+from readurn.model.estimate import Estimate
+from readurn.model.sample import Sample
+from readurn.version import VERSION
+
+# The format level that importers look for, not a claim to be salmon.
+SALMON_FORMAT = "1.10.1"
+META_INFO = "aux_info/meta_info.json"
+
+
+def write_quant_folder(
+    folder: Path, sample: Sample, result: Estimate, options: dict[str, Any]
+) -> None:
+    classes = sample.classes
+    write_abundances(folder, classes.targets, result.reads)
+    identity = {"salmon_version": SALMON_FORMAT, "program": "readurn", "readurn_version": VERSION}
+    write_json(folder / "cmd_info.json", {**identity, **options, "auxDir": "aux_info"})
+    processed = classes.total + sum(sample.dropped.values())
+    meta = {
+        **identity,
+        "samp_type": "none",
+        "num_bootstraps": 0,
+        "opt_type": result.method,
+        "log_likelihood": result.log_likelihood,
+        "gap": result.gap,
+        "converged": result.converged,
+        "num_valid_targets": classes.shape[1],
+        "num_eq_classes": classes.shape[0],
+        "num_processed": round(processed),
+        "num_mapped": round(classes.total),
+        "percent_mapped": 100 * classes.total / processed,
+        "library_types": [],
+        "dropped_reads": dict(sample.dropped),
+        **sample.facts,
+    }
+    write_json(folder / META_INFO, meta)

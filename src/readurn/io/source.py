@@ -1,0 +1,70 @@
+"""The one way in for files, compressed or not. Whatever goes wrong names the file."""
+
+import lzma
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+from typing import Any
+
+from isal.igzip_lib import IsalError
+from xopen import xopen
+
+from readurn.runtime.errors import InputError
+
+PathLike = str | os.PathLike[str]
+_CORRUPT: Any = EOFError, zlib.error, IsalError, lzma.LZMAError
+
+
+class FileError(InputError):
+    """An `InputError` whose message starts with the file, and the line where there is one."""
+
+    def __init__(self, path: PathLike, message: str, line: int | None = None) -> None:
+        super().__init__(path, message, line)
+
+    def __str__(self) -> str:
+        path, message, line = self.args
+        return f"{path}{'' if line is None else f', line {line}'}: {message}"
+
+
+@contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    """Turn every failure to read or to accept the file into a `FileError`."""
+    try:
+        yield
+    except FileError:
+        raise
+    except InputError as error:
+        raise FileError(path, str(error)) from None
+    except UnicodeDecodeError:
+        raise FileError(path, "it is not UTF-8 text; save it as UTF-8") from None
+    except (*_CORRUPT, OSError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise FileError(path, f"{error.strerror}; check the path") from None
+        raise FileError(path, f"it is cut short or corrupt ({error}); copy it again") from None
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[BufferedReader]:
+    """The file's bytes, decompressed. "-" is standard input."""
+    with blaming(path):
+        stream: Any = xopen(os.fspath(path), "rb", threads=0)
+        with stream:
+            yield stream
+
+
+def read_text(path: PathLike) -> str:
+    with open_bytes(path) as stream:
+        return stream.read().decode("utf-8-sig")
+
+
+def whole_lines(stream: BufferedReader, size: int = 1 << 22) -> Iterator[bytes]:
+    """The rest of the stream, in chunks that end where a line does."""
+    while chunk := stream.read(size):
+        yield chunk + stream.readline()
+
+
+def first_existing(folder: Path, *names: str) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)

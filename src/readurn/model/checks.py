@@ -1,0 +1,73 @@
+"""Checks on the numbers that callers pass in. Each returns the one form that kernels take."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from readurn.runtime.errors import InputError
+
+Vector = NDArray[np.float64]
+
+
+def amounts(values: ArrayLike, name: str, size: int | None = None, zero: bool = True) -> Vector:
+    """A contiguous float64 vector of finite numbers from 0 up. It may be `values` itself."""
+    try:
+        vector = np.asarray(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be numbers: {error}") from None
+    if vector.ndim != 1 or size not in (None, len(vector)):
+        wanted = "a vector" if size is None else f"a vector of {size} numbers"
+        raise InputError(f"{name} must be {wanted}; its shape is {vector.shape}")
+    lowest = 0.0 if zero else np.finfo(np.float64).tiny
+    if len(vector) and not (vector.min() >= lowest and vector.max() < np.inf):
+        place = int(np.argmin((vector >= lowest) & (vector < np.inf)))
+        rule = "0 or more" if zero else "above 0"
+        raise InputError(f"{name}[{place}] is {vector[place]}; each must be finite and {rule}")
+    return vector
+
+
+def shares(values: ArrayLike, name: str, size: int | None = None) -> Vector:
+    """A new vector, in proportion to `values`, that sums to 1."""
+    vector = amounts(values, name, size)
+    total = vector.sum()
+    if not 0 < total < np.inf:
+        raise InputError(f"{name} sums to {total}; the sum must be finite and above 0")
+    return vector / total
+
+
+def whole_number(value: Any, name: str, lowest: int = 0, highest: float = np.inf) -> int:
+    """`value` as an int, which 1e6 is and 2.5 is not."""
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    if not (is_number and lowest <= value <= highest and float(value).is_integer()):
+        bounds = f"from {lowest} up" if highest == np.inf else f"from {lowest} to {highest:,.0f}"
+        raise InputError(f"{name} must be a whole number {bounds}; got {value!r}")
+    return int(value)
+
+
+def positive_number(value: Any, name: str) -> float:
+    """`value` as a finite float above 0."""
+    if not (isinstance(value, int | float | np.integer | np.floating) and 0 < value < np.inf):
+        raise InputError(f"{name} must be a number above 0; got {value!r}")
+    return float(value)
+
+
+def generator(seed: int) -> np.random.Generator:
+    """NumPy's generator for a seed from 0 up."""
+    return np.random.default_rng(whole_number(seed, "seed"))
+
+
+def output_vector(out: NDArray[Any] | None, size: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """`out`, if a kernel can fill it, or a new vector."""
+    if out is None:
+        return np.empty(size, dtype)
+    fits = isinstance(out, np.ndarray) and out.shape == (size,) and out.dtype == dtype
+    if not (fits and out.flags.c_contiguous and out.flags.writeable):
+        raise InputError(f"out must be a writable, contiguous {np.dtype(dtype)} vector of {size}")
+    return out
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """`array`, which nothing else holds, made read-only."""
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,1 @@
+"""File in, folder out. The command line calls these, and so can Python."""

@@ -1,0 +1,70 @@
+"""Problems and measures that tests and benchmarks share."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+import readurn
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared/data"
+
+ARC = readurn.Locus.circular([4, 2, 3, 4, 4, 3, 2, 2, 3, 3])
+ARC_TAU = np.array([0.1478, 0.498, 0.0006, 0.0504, 0.0371, 0.0182, 0.0068, 0.1359, 0.0536, 0.0516])
+
+
+def read_tsv(path):
+    return pd.read_csv(path, sep="\t", keep_default_na=False, na_values=["nan"])
+
+
+def meta_info(folder):
+    return json.loads((folder / "aux_info/meta_info.json").read_text())
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def random_problem(seed):
+    """COO weights and counts, often with twins, empty rows and columns, and extreme scales."""
+    rng = np.random.default_rng(seed)
+    classes, transcripts = rng.integers(1, [8, 60, 400][seed % 3], 2)
+    weights = rng.random((classes, transcripts)) < rng.choice([0.02, 0.1, 0.5, 1.0])
+    weights[0, rng.integers(transcripts)] = True
+    if rng.random() < 0.7:
+        weights = weights * rng.lognormal(0, rng.choice([0.001, 1, 8]), weights.shape)
+    weights = np.hstack([weights, weights[:, : rng.integers(4)]]).astype(float)
+    if rng.random() < 0.3:
+        weights *= 10.0 ** rng.integers(-200, 200, (classes, 1))
+    counts = np.floor(rng.lognormal(1, rng.choice([0.5, 4]), classes)) * weights.any(axis=1)
+    counts[0] += 1
+    return sparse.coo_array(weights), counts
+
+
+def simulated_sample(genes, reads, seed, **truth):
+    """Classes from readurn's own transcriptome, the true reads, and each transcript's gene."""
+    locus, gene_of = readurn.random_transcriptome(genes)
+    tau = readurn.random_tau(gene_of, seed, **truth)
+    counts, true_reads = readurn.simulate_tally(locus, reads, tau=tau, seed=seed)
+    return locus.classes(counts), true_reads, gene_of
+
+
+def accuracy(reads, truth):
+    """Four measures against the truth, each the lower the better."""
+    reads, truth = np.round(np.asarray(reads), 3), np.asarray(truth)  # As salmon writes them.
+    both = reads + truth
+    return {
+        "1 - spearman": 1 - stats.spearmanr(reads, truth).statistic,
+        "relative difference": np.mean(np.abs(reads - truth) / np.where(both > 0, both, 1)),
+        "log rmse": np.sqrt(np.mean((np.log2(reads + 1) - np.log2(truth + 1)) ** 2)),
+        "misplaced": np.abs(reads - truth).sum() / 2 / truth.sum(),
+    }
+
+
+def scipy_step(classes):
+    """A function that takes one EM step with SciPy's products: the benchmarks' unit of cost."""
+    matrix, counts, x = classes.weights, classes.counts, np.ones(classes.shape[1])
+    return lambda: x * (matrix.T @ (counts / (matrix @ x)))
