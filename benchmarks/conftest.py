@@ -27,16 +27,17 @@ def best_time(function, rounds):
 def race(benchmark):
     """Times `ours`, then each yardstick, at the best of some rounds.
 
-    A yardstick is a function, or a list of them of which the fastest counts. `per` makes the
-    ratio a cost, counted in yardsticks, instead of a speed-up.
+    A yardstick is a function, or a list of them of which the fastest counts; paired with a
+    number, it does that fraction of the work. `per` makes the ratio a cost, not a speed-up.
     """
 
     def run(what, ours, beside, *, rounds=7, their_rounds=None, per=False, note=None):
         result = benchmark.pedantic(ours, rounds=rounds, warmup_rounds=1)
         seconds = benchmark.stats.stats.min
         for name, rivals in beside.items():
+            rivals, scale = rivals if isinstance(rivals, tuple) else (rivals, 1)
             rivals = rivals if isinstance(rivals, list) else [rivals]
-            theirs = min(best_time(rival, their_rounds or rounds) for rival in rivals)
+            theirs = scale * min(best_time(rival, their_rounds or rounds) for rival in rivals)
             benchmark.extra_info[name] = theirs
             row = {"what": what, "seconds": seconds, "beside": name, "their_seconds": theirs}
             _rows.append(row | {"per": per, "note": note(result) if note else ""})

@@ -1,6 +1,7 @@
 """Problems and measures that tests and benchmarks share."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +69,38 @@ def scipy_step(classes):
     """A function that takes one EM step with SciPy's products: the benchmarks' unit of cost."""
     matrix, counts, x = classes.weights, classes.counts, np.ones(classes.shape[1])
     return lambda: x * (matrix.T @ (counts / (matrix @ x)))
+
+
+def calibration(probabilities, happened, edges=(0, 0.003, 0.01, 0.03, 0.1, 0.3, 1.01)):
+    """For each band of probabilities that has cases: their number, the expected and the seen."""
+    bands = [(probabilities >= low) & (probabilities < high) for low, high in pairwise(edges)]
+    return [(k.sum(), probabilities[k].sum(), happened[k].sum()) for k in bands if k.any()]
+
+
+def thinned_calls(full, samples=20_000):
+    """Deep samples cut to 1 to 5 reads: the learnt P(wrong), and whether the call changed."""
+    table, rng = full.table, np.random.default_rng(0)
+    deep = np.flatnonzero((full.reads >= 20) & (full.top_reads > full.runner_up_reads))
+    deep_counts = [table.counts[table.start[s] : table.start[s + 1]] for s in deep]
+    shuffled = [rng.permutation(deep_counts[i % len(deep)]) for i in range(samples)]
+    thinned = [rng.multivariate_hypergeometric(counts, rng.integers(1, 6)) for counts in shuffled]
+    calls = readurn.pick_top(thinned, prior="fit")
+    return calls.p_wrong, calls.top != np.array([counts.argmax() for counts in shuffled])
+
+
+def pick_rules(counts):
+    """Each sample's top, and which samples each rule keeps."""
+    flat, learnt = readurn.pick_top(counts), readurn.pick_top(counts, prior="fit")
+    return flat.top, {
+        "10 reads": flat.reads >= 10,
+        "3 reads and 75%": (flat.reads >= 3) & (flat.top_share >= 0.75),
+        "the default": flat.keep,
+        "the learnt prior": learnt.keep,
+    }
+
+
+DEEP_TABLES = {
+    "crispat_guides_long.csv.gz": {},
+    "cassiopeia_spatial_alleles.tsv.gz": {"count": "UMI"},
+    "evseq_ssm_aa.csv": {},
+}

@@ -87,7 +87,7 @@ def test_users_can_call_the_kernels_from_njit():
     def step(start, members, weights, counts, nu):
         density, growth = np.empty(len(counts)), np.zeros(len(nu))
         kernels.add_growth(start, members, weights, counts, nu, 0, len(counts), density, growth)
-        return nu * growth, kernels.sum_logs(counts, density, 0, len(counts))
+        return nu * growth, kernels.sum_over_reads(counts, np.log(density), 0, len(counts))
 
     classes = simulated_sample(20, 1000, 0)[0]
     nu = np.full(classes.shape[1], 1 / classes.shape[1])

@@ -8,40 +8,58 @@ from readurn.infer.likelihood import (
     log_likelihood,
     responsibilities,
 )
+from readurn.io.prior_file import load_prior, save_prior
+from readurn.model.calls import Calls, LearntPrior
 from readurn.model.classes import ReadClasses
 from readurn.model.estimate import Estimate, Step
 from readurn.model.locus import Locus
 from readurn.model.units import nu_to_tau, nu_to_tpm, tau_to_nu, tau_to_tpm, tpm_to_nu, tpm_to_tau
+from readurn.pick.posterior import dirichlet_posterior, keep_largest
+from readurn.pick.verdicts import Rule
+from readurn.report.call_plots import plot_posterior
 from readurn.runtime.errors import ConvergenceWarning, InputError, OutputError, ReadurnError
+from readurn.simulate.clones import simulate_clones
 from readurn.simulate.reads import simulate_counts, simulate_reads, simulate_tally, stream_reads
 from readurn.simulate.transcriptome import random_tau, random_transcriptome
 from readurn.workflows.loading import ReadOptions, load_classes
+from readurn.workflows.picking import pick_files, pick_top
 from readurn.workflows.quantify import quantify
 from readurn.workflows.scoring import score
 
 __all__ = [
+    "Calls",
     "ConvergenceWarning",
     "Estimate",
     "InputError",
+    "LearntPrior",
     "Locus",
     "OutputError",
     "ReadClasses",
     "ReadOptions",
     "ReadurnError",
+    "Rule",
     "Step",
+    "dirichlet_posterior",
     "em_step",
     "estimate",
     "expected_counts",
+    "keep_largest",
     "likelihood_gap",
     "load_classes",
+    "load_prior",
     "log_likelihood",
     "nu_to_tau",
     "nu_to_tpm",
+    "pick_files",
+    "pick_top",
+    "plot_posterior",
     "quantify",
     "random_tau",
     "random_transcriptome",
     "responsibilities",
+    "save_prior",
     "score",
+    "simulate_clones",
     "simulate_counts",
     "simulate_reads",
     "simulate_tally",

@@ -3,11 +3,11 @@
 Each works on the rows from `first` up to `last`, so that your threads can share them.
 """
 
-from readurn.infer.rows import add_growth, densities, row_maxima, shares_by_row, sum_logs
+from readurn.infer.rows import add_growth, densities, row_maxima, shares_by_row, sum_over_reads
 from readurn.model.classes import ReadClasses
 from readurn.runtime.jit import Floats, Indices
 
-__all__ = ["add_growth", "arrays", "densities", "row_maxima", "shares_by_row", "sum_logs"]
+__all__ = ["add_growth", "arrays", "densities", "row_maxima", "shares_by_row", "sum_over_reads"]
 
 
 def arrays(classes: ReadClasses) -> tuple[Indices, Indices, Floats, Floats]:

@@ -2,7 +2,7 @@
 
 import click
 
-from readurn.cli import options
+from readurn.cli import options, terminal
 
 
 def _numbers(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
@@ -42,4 +42,4 @@ def simulate(
         raise click.UsageError("--isoform-lengths and --tau describe a locus; drop them or --genes")
     else:
         simulate_folder(output, genes, reads, seed)
-    click.echo(f"Wrote {reads:,.0f} reads to {output}")
+    terminal.report(f"Wrote {reads:,.0f} reads to {output}", output)

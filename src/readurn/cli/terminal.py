@@ -12,6 +12,11 @@ def note(text: str) -> None:
     click.echo(("\r\x1b[K" if sys.stderr.isatty() else "") + text, err=True)
 
 
+def report(text: str, output: str) -> None:
+    """A summary goes to standard output, unless the result itself does."""
+    click.echo(text, err=output in ("-", "/dev/stdout"))
+
+
 @contextmanager
 def status_line() -> Iterator[Callable[[str], None]]:
     """Gives a function that rewrites one line of a terminal, and is silent anywhere else."""

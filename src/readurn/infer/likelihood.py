@@ -34,9 +34,7 @@ def log_likelihood(
     It is minus infinity where some reads are impossible.
     """
     with Pool(threads) as pool:
-        passes = Passes(classes, pool)
-        passes.densities(classes.targets.read_shares(nu, tau))
-        total = passes.log_likelihood(1.0)
+        total = Passes(classes, pool).log_likelihood(1.0, classes.targets.read_shares(nu, tau))
     if coefficient:
         from scipy.special import gammaln
 

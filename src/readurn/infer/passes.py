@@ -39,14 +39,17 @@ class Passes:
             total += other
         return total
 
-    def log_likelihood(self, x_total: float) -> float:
-        """The log-likelihood at the last x, whose sum was `x_total`."""
-        counts, exponents = self.classes.row_counts, self._matrix.exponents
-        total = sum(
-            self.pool.map(lambda p: rows.sum_logs(counts, self.density, *p), self._matrix.parts)
-        )
-        if exponents is not None:
-            total += math.log(2) * float((exponents * counts).sum())
+    def log_likelihood(self, x_total: float, x: Vector | None = None) -> float:
+        """The log-likelihood at `x`, or else at the last x. Its sum is `x_total`."""
+
+        def part_sum(part: tuple[int, int]) -> float:
+            if x is not None:
+                rows.densities(*self._arrays, x, *part, self.density)
+            return self._sum_logs(self.density, *part)
+
+        total = sum(self.pool.map(part_sum, self._matrix.parts))
+        if (exponents := self._matrix.exponents) is not None:
+            total += math.log(2) * float((exponents * self.classes.row_counts).sum())
         return total - self.classes.total * math.log(x_total)
 
     def gap(self, growth: Vector, x_total: float) -> float:
@@ -57,7 +60,7 @@ class Passes:
 
         def part_gap(part: tuple[int, int]) -> float:
             rows.row_maxima(*self._arrays[:2], factors, *part, self._scratch)
-            return rows.sum_logs(self.classes.row_counts, self._scratch, *part)
+            return self._sum_logs(self._scratch, *part)
 
         gap = sum(self.pool.map(part_gap, self._matrix.parts))
         return math.inf if math.isnan(gap) else max(gap, 0.0)
@@ -66,3 +69,8 @@ class Passes:
         """The growth, the log-likelihood and the gap at `x`."""
         growth, total = self.growth(x), float(x.sum())
         return growth, self.log_likelihood(total), self.gap(growth, total)
+
+    def _sum_logs(self, values: Vector, first: int, last: int) -> float:
+        with np.errstate(divide="ignore"):  # NumPy's logarithm vectorises, and Numba's does not.
+            np.log(values[first:last], out=self._scratch[first:last])
+        return rows.sum_over_reads(self.classes.row_counts, self._scratch, first, last)

@@ -94,13 +94,12 @@ def shares_by_row(
 
 
 @kernel
-def sum_logs(counts: Floats, values: Floats, first: int, last: int) -> float:
-    """The sum of count times ln(value) over the rows that have reads."""
+def sum_over_reads(counts: Floats, values: Floats, first: int, last: int) -> float:
+    """The sum of count times value. A row without reads adds nothing, whatever its value."""
     total = 0.0
     for batch in range(first, last, _BATCH):
         subtotal = 0.0  # Short sums keep the rounding small.
         for row in range(batch, min(batch + _BATCH, last)):
-            if counts[row] > 0:
-                subtotal += counts[row] * np.log(values[row])
+            subtotal += counts[row] * values[row] if counts[row] > 0 else 0.0
         total += subtotal
     return total

@@ -28,7 +28,7 @@ def read_lengths(path: PathLike, names: Sequence[str]) -> Targets:
     )
     if length is not None:
         table = table.body()
-    elif len(table.rows[0]) > 1 and not np.isnan(number_or_nan(table.rows[0][1].replace(",", ""))):
+    elif table.width > 1 and not np.isnan(number_or_nan(table.header[1].replace(",", ""))):
         name, length = 0, 1
     else:
         raise FileError(path, "there is no Length column; give a quant.sf, or names and lengths")
@@ -57,7 +57,7 @@ def read_abundances(path: PathLike, targets: Targets) -> Vector:
     reads, molecules, table = header.find(*_READS), header.find(*_MOLECULES), header.body()
     column = molecules if reads is None else reads
     if column is None:
-        found = ", ".join(header.rows[0])
+        found = ", ".join(header.header)
         raise FileError(path, f"no column holds reads or TPM (it has {found}); name one NumReads")
     values, shares = table.numbers(column, "the abundance"), np.zeros(len(targets))
     index_of = {name: index for index, name in enumerate(targets.names)}

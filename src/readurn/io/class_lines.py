@@ -64,10 +64,9 @@ def read_class_lines(
         problem = _PROBLEMS.get(status, "").format(
             token=token.decode(errors="replace"), last=transcripts - 1
         )
-        by_row = widths[:rows].copy(), counts[:rows].copy()
-        return _Chunk(
-            *by_row, members[:entries].copy(), weights[:entries].copy(), lines, tidy, problem
-        )
+        for array, size in (widths, rows), (counts, rows), (members, entries), (weights, entries):
+            array.resize(size, refcheck=False)
+        return _Chunk(widths, counts, members, weights, lines, tidy, problem)
 
     chunks = [parse(first_line), *pool.map(parse, whole_lines(stream))]
     for chunk in chunks:

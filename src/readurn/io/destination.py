@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,22 +19,31 @@ _STAGING = ".readurn-partial-"
 
 @contextmanager
 def new_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
-    """Gives a path to write, which becomes `path` if the block ends well."""
+    """Gives a path to write, which becomes `path` if the block ends well. "-" is stdout."""
     with _writing(path):
-        target = Path(path).resolve()
+        given = Path("/dev/stdout" if path == "-" else path)
+        target = given.resolve()
         _refuse_inputs(path, target, inputs)
         if target.is_dir():
             raise OutputError(f"{path} is a folder; name a file")
-        if Path(path).exists() and not Path(path).is_file():  # A pipe or a device, such as stdout.
-            yield Path(path)
+        if given == Path("/dev/stdout") or (given.exists() and not given.is_file()):
+            yield given  # A pipe or a device cannot be renamed over.
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        staged = _staging_path(target.parent, "".join(target.suffixes[-2:]))
+        staged = _staging_path(target.parent, "".join(given.suffixes[-2:]))
+        staged.touch()  # Fail now, not after the work.
         try:
             yield staged
             staged.replace(target)
         finally:
             staged.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_files(paths: list[PathLike], inputs: list[PathLike]) -> Iterator[dict[PathLike, Path]]:
+    """`new_file` for each path: none is replaced until all are written."""
+    with ExitStack() as stack:
+        yield {path: stack.enter_context(new_file(path, inputs)) for path in paths}
 
 
 @contextmanager

@@ -1,16 +1,15 @@
 """salmon's eq_classes.txt: the numbers of transcripts and classes, the names, a line a class."""
 
-import json
 from io import BufferedReader
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from xopen import xopen
 
 from readurn.io.class_lines import PLAIN, WEIGHTED, read_class_lines
-from readurn.io.source import FileError, PathLike, blaming, first_existing, read_text
+from readurn.io.source import FileError, PathLike, first_existing
 from readurn.model.checks import Vector
 from readurn.model.classes import ReadClasses
 from readurn.model.structure import Structure, check_size
@@ -68,16 +67,6 @@ def _header_number(path: PathLike, numbered: tuple[int, bytes] | None, what: str
         message = f"{text[:30]!r} should be the number of {what}; give salmon's eq_classes.txt"
         raise FileError(path, message, numbered[0])
     return int(text)
-
-
-def read_meta_info(path: Path) -> dict[str, Any]:
-    with blaming(path):
-        try:
-            meta = json.loads(read_text(path))
-        except json.JSONDecodeError as error:
-            message = f"it is not JSON ({error.msg}); restore or remove it"
-            raise FileError(path, message, error.lineno) from None
-    return meta if isinstance(meta, dict) else {}
 
 
 def write_class_file(path: Path, classes: ReadClasses) -> None:

@@ -1,7 +1,9 @@
 """The one way in for files, compressed or not. Whatever goes wrong names the file."""
 
+import json
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,12 +54,30 @@ def open_bytes(path: PathLike) -> Iterator[BufferedReader]:
     with blaming(path):
         stream: Any = xopen(os.fspath(path), "rb", threads=0)
         with stream:
-            yield stream
+            yield BufferedReader(stream, 1 << 16)  # Its lines come at the speed of C.
 
 
 def read_text(path: PathLike) -> str:
     with open_bytes(path) as stream:
         return stream.read().decode("utf-8-sig")
+
+
+def read_json(path: PathLike) -> dict[str, Any]:
+    try:
+        value = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise FileError(path, f"it is not JSON ({error.msg}); restore it", error.lineno) from None
+    return value if isinstance(value, dict) else {}
+
+
+def sample_name(path: PathLike) -> str:
+    """The name of the folder, or of the file less its format's endings."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (a link's own name is the one to use)
+    if path.parent.name == "aux_info":
+        path = path.parent.parent
+    if path.is_dir():
+        return path.name
+    return Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name, flags=re.I)).stem
 
 
 def whole_lines(stream: BufferedReader, size: int = 1 << 22) -> Iterator[bytes]:

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +16,8 @@ from readurn.io.source import FileError, PathLike, read_text
 from readurn.model.checks import Vector
 
 _SEPARATORS = "\t,;| "
-_SAMPLE_CHARACTERS = 1 << 16
-_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_SAMPLE_CHARACTERS = 1 << 14
+GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 class Layout(NamedTuple):
@@ -77,46 +76,60 @@ def table_start(rows: Sequence[tuple[int, Sequence[str]]], width: int) -> int:
 
 @dataclass
 class Table:
-    """The filled rows of a file, its header among them if it has one."""
+    """The filled rows of a file, its header among them if it has one.
+
+    The cells are one flat list, a row after another: a list a row would keep Python's garbage
+    collector busier than the parser. None stands where a row ended early.
+    """
 
     path: PathLike
-    rows: list[list[str]]
-    lines: Sequence[int]
+    cells: list[Any]
+    width: int
+    lines: list[int]
 
     @classmethod
     def read(cls, path: PathLike, text: str | None = None) -> "Table":
         text = read_text(path) if text is None else text
-        layout = find_layout(text[:_SAMPLE_CHARACTERS])
-        reader = split_rows(text, layout.separator)
-        rows, lines = [], []
+        separator, first_line, width = find_layout(text[:_SAMPLE_CHARACTERS])
+        reader, table, header = split_rows(text, separator), cls(path, [], width, []), None
         try:
-            for cells in reader:
-                if reader.line_num > layout.first_line and "".join(cells).strip():
-                    rows.append(cells)
-                    lines.append(reader.line_num)
+            for row in reader:
+                if reader.line_num <= first_line or row == header or not "".join(row).strip():
+                    continue
+                header = header or row
+                if len(row) != width:
+                    if "".join(row[width:]).strip():
+                        message = f"the row has more than the {width} cells of the others; mend it"
+                        raise FileError(path, message, reader.line_num)
+                    row = (row + [None] * width)[:width]
+                table.cells += row
+                table.lines.append(reader.line_num)
         except csv.Error as error:
             raise FileError(path, f"it is not a table ({error})", reader.line_num) from None
-        if not rows:
+        if not table.lines:
             raise FileError(path, "it is empty; give a table")
-        return cls(path, rows, lines)
+        return table
+
+    @property
+    def header(self) -> list[str]:
+        return [(cell or "").strip() for cell in self.cells[: self.width]]
 
     def find(self, *names: str) -> int | None:
         """The column that the first row calls by one of these plain names, tried in order."""
-        header = [plain(cell) for cell in self.rows[0]]
+        header = list(map(plain, self.header))
         return next((header.index(name) for name in names if name in header), None)
 
     def body(self) -> "Table":
-        """Without the first row, and any repeat of it."""
-        kept = [row != self.rows[0] for row in self.rows]
-        return Table(self.path, list(compress(self.rows, kept)), list(compress(self.lines, kept)))
+        """Without the first row."""
+        return Table(self.path, self.cells[self.width :], self.width, self.lines[1:])
 
     def text(self, column: int) -> list[str]:
+        cells = self.cells[column :: self.width]
         try:
-            return [row[column].strip() for row in self.rows]
-        except IndexError:
-            line = next(n for n, row in zip(self.lines, self.rows) if len(row) <= column)
+            return list(map(str.strip, cells))
+        except TypeError:
             message = f"column {column + 1} is missing; is the file cut short?"
-            raise FileError(self.path, message, line) from None
+            raise FileError(self.path, message, self.lines[cells.index(None)]) from None
 
     def numbers(self, column: int, what: str, whole: bool = False) -> Vector:
         """Finite numbers from 0 up. A comma may be a decimal point, or group thousands."""
@@ -132,7 +145,7 @@ class Table:
 
     def _without_commas(self, cells: list[str], whole: bool) -> list[str]:
         marked = [cell for cell in cells if "," in cell]
-        if not all(map(_GROUPED.fullmatch, marked)):
+        if not all(map(GROUPED_THOUSANDS.fullmatch, marked)):
             return [cell.replace(",", ".") for cell in cells]
         if marked and not whole and not any("." in cell for cell in cells):
             message = f"the comma in {marked[0]!r} may be a decimal point or not; write a point"
@@ -142,7 +155,7 @@ class Table:
     def by_name(self, column: int) -> dict[str, int]:
         """The row of each name in the column, which must not repeat."""
         names = self.text(column)
-        rows = {name: row for row, name in enumerate(names)}
+        rows = dict(zip(names, range(len(names))))
         if len(rows) < len(names):
             repeat = next(rows[name] for row, name in enumerate(names) if rows[name] != row)
             message = f"{names[repeat]!r} is listed again; keep one row for it"

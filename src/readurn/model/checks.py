@@ -9,6 +9,9 @@ from readurn.runtime.errors import InputError
 
 Vector = NDArray[np.float64]
 
+MAX_READS = 2**53  # Past this, float64 no longer counts single reads.
+_NUMBER = int, float, np.integer, np.floating
+
 
 def amounts(values: ArrayLike, name: str, size: int | None = None, zero: bool = True) -> Vector:
     """A contiguous float64 vector of finite numbers from 0 up. It may be `values` itself."""
@@ -36,9 +39,29 @@ def shares(values: ArrayLike, name: str, size: int | None = None) -> Vector:
     return vector / total
 
 
+def whole_counts(values: ArrayLike, name: str) -> NDArray[np.int64]:
+    """A contiguous int64 vector of whole numbers from 0 up. It may be `values` itself."""
+    vector = amounts(values, name)
+    if vector.sum() > MAX_READS:
+        raise InputError(f"{name} add up to more than the limit of {MAX_READS:.3g}")
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+        return np.ascontiguousarray(values, np.int64)
+    whole = vector.astype(np.int64)
+    if (fractional := np.flatnonzero(whole != vector)).size:
+        raise InputError(f"{name}[{fractional[0]}] is {vector[fractional[0]]}; each must be whole")
+    return whole
+
+
+def fraction(value: Any, name: str, ends: bool = True) -> float:
+    """`value` as a float between 0 and 1, with or without those `ends`."""
+    if not (isinstance(value, _NUMBER) and (0 <= value <= 1 if ends else 0 < value < 1)):
+        raise InputError(f"{name} must lie between 0 and 1, such as 0.8; got {value!r}")
+    return float(value)
+
+
 def whole_number(value: Any, name: str, lowest: int = 0, highest: float = np.inf) -> int:
     """`value` as an int, which 1e6 is and 2.5 is not."""
-    is_number = isinstance(value, int | float | np.integer | np.floating)
+    is_number = isinstance(value, _NUMBER)
     if not (is_number and lowest <= value <= highest and float(value).is_integer()):
         bounds = f"from {lowest} up" if highest == np.inf else f"from {lowest} to {highest:,.0f}"
         raise InputError(f"{name} must be a whole number {bounds}; got {value!r}")
@@ -47,7 +70,7 @@ def whole_number(value: Any, name: str, lowest: int = 0, highest: float = np.inf
 
 def positive_number(value: Any, name: str) -> float:
     """`value` as a finite float above 0."""
-    if not (isinstance(value, int | float | np.integer | np.floating) and 0 < value < np.inf):
+    if not (isinstance(value, _NUMBER) and 0 < value < np.inf):
         raise InputError(f"{name} must be a number above 0; got {value!r}")
     return float(value)
 

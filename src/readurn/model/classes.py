@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from readurn.model.checks import Vector, amounts, frozen
+from readurn.model.checks import MAX_READS, Vector, amounts, frozen
 from readurn.model.structure import Structure
 from readurn.model.targets import Targets
 from readurn.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-# Past this, float64 no longer counts single reads.
-MAX_READS = 2**53
 
 
 class ReadClasses:

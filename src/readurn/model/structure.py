@@ -51,27 +51,7 @@ class Structure:
     @classmethod
     def from_matrix(cls, matrix: Any, name: str = "weights") -> Structure:
         """Check and copy any matrix that SciPy can make sparse. Repeated entries add up."""
-        from scipy import sparse
-
-        try:
-            given = matrix if sparse.issparse(matrix) else sparse.coo_array(matrix)
-            if given.ndim != 2 or given.dtype.kind not in "biuf":
-                raise ValueError(f"its shape is {given.shape} and its type {given.dtype}")
-            check_size(given.shape[0], given.shape[1], given.nnz)
-            own = given.astype(np.float64, copy=True)
-            if hasattr(own, "check_format"):  # SciPy's conversions trust the indices too.
-                own.check_format(full_check=True)
-            own = sparse.csr_array(own)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{name} must be a matrix of real numbers: {error}") from None
-        if own.nnz and not (own.data.min() >= 0 and own.data.max() < np.inf):
-            entry = np.argmin((own.data >= 0) & (own.data < np.inf))
-            place = f"{own.indptr.searchsorted(entry, 'right') - 1}, {own.indices[entry]}"
-            raise InputError(
-                f"{name}[{place}] is {own.data[entry]}; each must be finite and 0 or more"
-            )
-        own.sum_duplicates()
-        own.eliminate_zeros()
+        own = checked_csr(matrix, name)
         start, members = own.indptr.astype(np.uint32), own.indices.astype(np.uint32)
         return cls.from_checked(start, members, np.ascontiguousarray(own.data), own.shape[1])
 
@@ -166,6 +146,30 @@ class Structure:
         if self.exponents is not None:
             weights = np.ldexp(weights, self.exponents[self.row_of_class].repeat(np.diff(start)))
         return self.with_values(weights)
+
+
+def checked_csr(matrix: Any, name: str) -> csr_array:
+    """A float64 copy whose values are all above 0 and whose members rise."""
+    from scipy import sparse
+
+    try:
+        given = matrix if sparse.issparse(matrix) else sparse.coo_array(matrix)
+        if given.ndim != 2 or given.dtype.kind not in "biuf":
+            raise ValueError(f"its shape is {given.shape} and its type {given.dtype}")
+        check_size(given.shape[0], given.shape[1], given.nnz)
+        own = given.astype(np.float64, copy=True)
+        if hasattr(own, "check_format"):  # SciPy's conversions trust the indices too.
+            own.check_format(full_check=True)
+        own = sparse.csr_array(own)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a matrix of real numbers: {error}") from None
+    if own.nnz and not (own.data.min() >= 0 and own.data.max() < np.inf):
+        entry = np.argmin((own.data >= 0) & (own.data < np.inf))
+        place = f"{own.indptr.searchsorted(entry, 'right') - 1}, {own.indices[entry]}"
+        raise InputError(f"{name}[{place}] is {own.data[entry]}; each must be finite and 0 or more")
+    own.sum_duplicates()
+    own.eliminate_zeros()
+    return own
 
 
 def check_size(classes: int, transcripts: int, entries: int = 0) -> None:

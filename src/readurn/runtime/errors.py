@@ -1,5 +1,8 @@
 """The errors and the one warning that readurn raises on purpose."""
 
+import importlib
+from typing import Any
+
 
 class ReadurnError(Exception):
     """The base of every error whose message is meant for the user."""
@@ -15,3 +18,13 @@ class OutputError(ReadurnError):
 
 class ConvergenceWarning(RuntimeWarning):
     """An estimator stopped before it reached the gap or the tolerance asked for."""
+
+
+def need(module: str, extra: str) -> Any:
+    """Import a module that only one of readurn's extras installs."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        message = f"this needs {package} ({error}); install readurn with its [{extra}] extra"
+        raise ReadurnError(message) from None

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from readurn.model.checks import Vector, generator, output_vector, whole_number
-from readurn.model.classes import MAX_READS
+from readurn.model.checks import MAX_READS, Vector, generator, output_vector, whole_number
 from readurn.model.locus import Locus
 from readurn.model.structure import Structure
 from readurn.model.targets import Targets

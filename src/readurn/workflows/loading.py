@@ -13,10 +13,9 @@ from readurn.io.locus_file import parse_locus
 from readurn.io.salmon_classes import (
     find_class_file,
     read_class_file,
-    read_meta_info,
     starts_class_file,
 )
-from readurn.io.source import FileError, PathLike, first_existing, open_bytes
+from readurn.io.source import FileError, PathLike, first_existing, open_bytes, read_json
 from readurn.model.classes import ReadClasses, length_weighted
 from readurn.model.sample import Sample
 from readurn.model.targets import Targets
@@ -96,7 +95,7 @@ def _salmon_sample(path: Path, stream: BufferedReader, options: ReadOptions, poo
     classes = ReadClasses.from_parts(structure, counts, targets)
 
     meta_path = first_existing(aux_info, "meta_info.json") if in_folder else None
-    meta = read_meta_info(meta_path) if meta_path else {}
+    meta = read_json(meta_path) if meta_path else {}
     facts = {k: v for k, v in meta.items() if re.fullmatch(r"index_.*hash\d*|library_types", k)}
     processed = meta.get("num_processed")
     unmapped = processed - round(classes.total) if isinstance(processed, int) else 0

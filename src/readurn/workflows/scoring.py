@@ -35,7 +35,6 @@ def score(path: PathLike, table: PathLike, *, threads: int | None = None, **opti
     classes = load_classes(path, threads=threads, **options)
     with Pool(threads) as pool:
         passes = Passes(classes, pool)
-        passes.densities(read_abundances(table, classes.targets))
-        log_likelihood = passes.log_likelihood(1.0)
+        log_likelihood = passes.log_likelihood(1.0, read_abundances(table, classes.targets))
     impossible = float(classes.row_counts[passes.density == 0].sum())
     return Score(log_likelihood, impossible, estimate(classes, threads=threads))

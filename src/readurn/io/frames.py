@@ -1,0 +1,160 @@
+"""Tables of any size, from text, xlsx or Parquet, as polars frames a piece at a time."""
+
+from collections.abc import Iterator
+from io import BufferedReader, BytesIO
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+from xopen import xopen
+
+from readurn.io.source import FileError, PathLike, whole_lines
+from readurn.io.table import Table, find_layout, split_rows, table_start
+from readurn.runtime.errors import OutputError
+
+ROW = "row"  # Each row's number, as a spreadsheet shows it.
+_PIECE_BYTES = 1 << 24
+_XLSX_ROWS = 1_048_575
+
+
+class Sheet(NamedTuple):
+    """Each piece has `ROW`, and the column headed `header[i]` under the name `str(i)`."""
+
+    path: PathLike
+    header: list[str]
+    pieces: Iterator[pl.DataFrame]
+
+
+def read_sheet(path: PathLike, stream: BufferedReader) -> Sheet:
+    magic = stream.peek(4)[:4]
+    if magic == b"PAR1":
+        return sheet_from_frame(path, pl.read_parquet(stream.read()))
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return _workbook(path, stream.read())
+    return _text(path, stream)
+
+
+def sheet_from_frame(path: PathLike, frame: Any) -> Sheet:
+    """From polars or pandas. A pandas index that is more than row numbers becomes columns."""
+    if hasattr(frame, "iloc"):
+        if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+            frame = frame.reset_index()
+        header = list(map(str, frame.columns))
+        frame = pl.DataFrame({str(i): _from_pandas(frame.iloc[:, i]) for i in range(len(header))})
+    else:
+        frame = frame.lazy().collect()
+        header = frame.columns
+    return Sheet(path, header, iter([_numbered(frame, 1)]))
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if column.dtype.kind in "iuf" and not column.hasnans:
+        return pl.Series(column.to_numpy())
+    return pl.Series(
+        column.astype("string").to_numpy(object, na_value=None).tolist(), dtype=pl.String
+    )
+
+
+def _numbered(frame: pl.DataFrame, first_row: int) -> pl.DataFrame:
+    frame = frame.rename({name: str(place) for place, name in enumerate(frame.columns)})
+    return frame.with_row_index(ROW, first_row)
+
+
+def _workbook(path: PathLike, content: bytes) -> Sheet:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(content)
+        frames = {
+            name: pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
+            for name in book.sheet_names
+        }
+    except fastexcel.FastExcelError:
+        raise FileError(path, "it is not a workbook that can be read; save it again") from None
+    tables = {name: frame for name, frame in frames.items() if min(frame.shape) > 1}
+    if len(tables) != 1:
+        found = f"tables on {', '.join(tables)}" if tables else "no table"
+        raise FileError(path, f"it has {found}; save the one with the counts alone")
+    (frame,) = tables.values()
+    head = list(enumerate(frame.head(200).fill_null("").rows()))
+    first = table_start([row for row in head if any(row[1])], frame.width)
+    header = [cell.strip() for cell in head[first][1]]
+    return Sheet(path, header, iter([_numbered(frame[first + 1 :], first + 2)]))
+
+
+def _text(path: PathLike, stream: BufferedReader) -> Sheet:
+    chunks = _whole_rows(stream)
+    content = next(chunks, b"")
+    head = b"".join(content[: 1 << 16].splitlines(keepends=True)[:-1]) or content
+    text = (content if len(content) <= 1 << 16 else head).decode("utf-8-sig")
+    separator, first_line, width = find_layout(text)
+    if separator == " " or b"\n" not in content:  # Aligned columns and lone CRs defeat polars.
+        table = Table.read(path, b"".join(chain([content], chunks)).decode("utf-8-sig"))
+        header, body = table.header, table.body()
+        columns = {str(i): body.cells[i :: table.width] for i in range(table.width)}
+        frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+        short = sum(cell is None for cell in table.cells[: table.width])
+        header = [""] * short + header[: table.width - short]
+        return Sheet(path, header, iter([frame.with_columns(pl.Series(ROW, body.lines))]))
+
+    lines = BytesIO(content)
+    for _ in range(first_line):
+        lines.readline()
+    cells: list[str] = next(split_rows(lines.readline().decode("utf-8-sig"), separator), [])
+    header = [""] * (width - len(cells)) + [cell.strip() for cell in cells]
+    chunks = chain([lines.read()], chunks)
+    return Sheet(path, header, _pieces(path, chunks, separator, len(header), first_line + 2))
+
+
+def _whole_rows(stream: BufferedReader) -> Iterator[bytes]:
+    """Chunks that do not end inside a quoted cell."""
+    for chunk in whole_lines(stream, _PIECE_BYTES):
+        open_quote = b'"' in chunk and chunk.count(b'"') % 2
+        while open_quote and (line := stream.readline()):
+            chunk += line + (stream.read() if len(chunk) > _PIECE_BYTES + (1 << 16) else b"")
+            open_quote ^= line.count(b'"') % 2
+        yield chunk
+
+
+def _pieces(
+    path: PathLike, chunks: Iterator[bytes], separator: str, width: int, row: int
+) -> Iterator[pl.DataFrame]:
+    names = separator.join(map(str, range(width + 1))).encode()  # One more, to catch long rows.
+    for chunk in chunks:
+        piece = pl.read_csv(
+            names + b"\n" + chunk,
+            separator=separator,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        ).with_row_index(ROW, row)
+        spilt = piece.filter(pl.col(str(width)).str.strip_chars() != "")
+        if len(spilt):
+            message = f"row {spilt[ROW][0]} has more cells than the header; quote any {separator!r}"
+            raise FileError(path, message)
+        row += len(piece)
+        yield piece.drop(str(width))
+
+
+def write_frame(path: Path, frame: pl.DataFrame) -> None:
+    """In the format that the name ends with: .csv, .xlsx, .parquet, or else tab-separated."""
+    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
+    file: Any = xopen(path, "wb", threads=0)
+    with file:
+        if ".parquet" in suffixes:
+            frame.write_parquet(file)
+        elif ".xlsx" in suffixes:
+            file.write(_as_workbook(frame))
+        else:
+            frame.write_csv(file, separator="," if ".csv" in suffixes else "\t")
+
+
+def _as_workbook(frame: pl.DataFrame) -> bytes:
+    import xlsxwriter
+
+    if len(frame) > _XLSX_ROWS:
+        raise OutputError(f"{len(frame):,} rows do not fit a worksheet; write a .tsv instead")
+    as_text = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    with xlsxwriter.Workbook(content := BytesIO(), as_text) as book:
+        frame.write_excel(book, dtype_formats={pl.Float64: "General"})
+    return content.getvalue()

@@ -1,0 +1,172 @@
+"""From a table of counts to a call for each sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from readurn.model.calls import KEEP, LOW_READS, MIXED, NO_READS, NOISY, TIE, Calls, LearntPrior
+from readurn.model.checks import Vector, fraction, positive_number, whole_number
+from readurn.model.count_table import CountTable
+from readurn.pick import beta, learnt
+from readurn.pick.largest import top_is_largest
+from readurn.runtime.jit import Integers, OutIntegers, kernel
+from readurn.runtime.keyed import distinct_rows
+from readurn.runtime.threads import Pool
+
+_PATTERNS_PER_TASK = 20_000
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a call must meet to be kept.
+
+    Attributes
+    ----------
+    min_share
+        The share of the reads that the top must have. 0 leaves the interval rule alone.
+    level
+        Of every interval.
+    prior
+        Each sequence's pseudo-count; or "fit", to learn a prior from the batch; or one so learnt.
+        A learnt prior keeps the calls that are within `max_error` and probably pure.
+    max_error
+        With a learnt prior, the most that a kept call's probability of being wrong may be.
+    share_by_bound
+        The purity's lower bound, too, must reach `min_share`.
+    min_reads
+        A floor on a sample's reads.
+    min_p_largest
+        A floor on the probability that the top is the largest of all; 0 only reports it.
+    """
+
+    min_share: float = 0.8
+    level: float = 0.95
+    prior: float | Literal["fit"] | LearntPrior = 1.0
+    max_error: float = 0.01
+    share_by_bound: bool = False
+    min_reads: int = 0
+    min_p_largest: float | None = None
+
+    def __post_init__(self) -> None:
+        fraction(self.min_share, "min_share")
+        fraction(self.level, "level", ends=False)
+        fraction(self.max_error, "max_error")
+        fraction(self.min_p_largest or 0, "min_p_largest")
+        whole_number(self.min_reads, "min_reads")
+        positive_number(self.pseudo_count, 'prior, unless it is "fit" or a learnt one,')
+
+    @property
+    def learns(self) -> bool:
+        return isinstance(self.prior, LearntPrior) or (
+            isinstance(self.prior, str) and self.prior == "fit"
+        )
+
+    @property
+    def pseudo_count(self) -> Any:
+        return 1.0 if self.learns else self.prior
+
+
+def call_samples(table: CountTable, rule: Rule, threads: int | None) -> Calls:
+    size = len(table)
+    ranked = np.empty((6, size), np.int64)
+    _rank(table.start, table.sequences, table.counts, ranked.ravel())
+    top_index, runner_up_index, top, runner_up, reads, distinct = ranked
+
+    # A verdict depends on these four numbers alone, and shallow batches repeat them endlessly.
+    first, pattern = distinct_rows(top, runner_up, reads, distinct)
+    patterns = learnt.Patterns(*(column[first].astype(np.float64) for column in ranked[2:]))
+    prior = rule.prior if isinstance(rule.prior, LearntPrior) else None
+    if rule.learns and prior is None:
+        prior = learnt.fit_prior(patterns, np.bincount(pattern).astype(np.float64))
+    with Pool(threads) as pool:
+        found = _evidence(patterns, rule, prior, pool)
+    found["status_code"] = _status(patterns, found, rule)
+    columns = {name: values.take(pattern.view(np.int32)) for name, values in found.items()}
+
+    if rule.min_p_largest is not None:
+        p_largest = columns["p_largest"] = 1 - columns["p_error"]
+        crowded = np.flatnonzero((distinct > 2) & (columns["p_error"] * distinct > 1e-12))
+        p_largest[crowded] = top_is_largest(table, top, crowded, rule.pseudo_count)
+        status = columns["status_code"]
+        status[(status == KEEP) & (p_largest < rule.min_p_largest)] = LOW_READS
+    return Calls(
+        table, top_index, top, runner_up_index, runner_up, reads, distinct, prior=prior, **columns
+    )
+
+
+def _evidence(
+    patterns: learnt.Patterns, rule: Rule, prior: LearntPrior | None, pool: Pool
+) -> dict[str, Any]:
+    from scipy.special import betainc
+
+    def each(function: Callable[..., Any], *columns: Vector) -> NDArray[Any]:
+        """The function's results, worked out once for each distinct row of the columns."""
+        first, place = distinct_rows(*(column.astype(np.int64) for column in columns))
+        tasks = np.array_split(first, 1 + len(first) // _PATTERNS_PER_TASK)
+        parts = pool.map(lambda rows: np.array(function(*(c[rows] for c in columns))), tasks)
+        return np.concatenate(parts, axis=-1)[..., place]
+
+    def purity(own: Vector, others: Vector) -> tuple[Vector, ...]:
+        a, b = own + pseudo, others + pseudo
+        return *beta.interval(a, b, rule.level), betainc(a, b, rule.min_share)
+
+    def apart(top: Vector, runner_up: Vector, reads: Vector, distinct: Vector) -> NDArray[np.bool_]:
+        total = reads + pseudo * np.maximum(distinct, 2)
+        return beta.intervals_apart(top + pseudo, runner_up + pseudo, total, rule.level)
+
+    top, runner_up, reads, _ = patterns
+    pseudo, found = rule.pseudo_count, {"top_share": top / np.maximum(reads, 1)}
+    found["purity_low"], found["purity_high"], found["p_impure"] = each(purity, top, reads - top)
+    found["p_error"], found["log10_p_error"] = each(
+        lambda a, b: beta.rival_is_larger(a + pseudo, b + pseudo), top, runner_up
+    )
+    if prior:
+        found["p_wrong"], found["p_impure"] = each(
+            lambda *own: learnt.judge(learnt.Patterns(*own), prior, rule.min_share), *patterns
+        )
+    for values in found.values():
+        values[reads == 0] = np.nan
+    return found | {"interval_rule": each(apart, *patterns)}
+
+
+def _status(patterns: learnt.Patterns, found: dict[str, Any], rule: Rule) -> NDArray[np.uint8]:
+    top, runner_up, reads, _ = patterns
+    if rule.learns:
+        leads, pure = (
+            (found["p_wrong"] <= rule.max_error) & (top > runner_up),
+            found["p_impure"] < 0.5,
+        )
+    else:
+        leads, pure = found["interval_rule"], found["top_share"] >= rule.min_share
+    enough = reads >= rule.min_reads
+    if rule.share_by_bound:
+        enough &= found["purity_low"] >= rule.min_share
+    impure = (found["purity_high"] < rule.min_share) | (leads & ~pure)
+    cases = {
+        NO_READS: reads == 0,
+        KEEP: leads & pure & enough,
+        MIXED: impure & (2 * runner_up >= reads - top) & (runner_up > 1),
+        NOISY: impure,
+        TIE: top == runner_up,
+    }
+    return np.select(list(cases.values()), list(cases), LOW_READS).astype(np.uint8)
+
+
+@kernel
+def _rank(start: Integers, sequences: Integers, counts: Integers, out: OutIntegers) -> None:
+    """Six rows: the top two sequences, their counts, the reads, and the sequences with reads."""
+    size = len(start) - 1
+    for sample in range(size):
+        first, second, top, runner_up, reads, distinct = -1, -1, 0, 0, 0, 0
+        for entry in range(start[sample], start[sample + 1]):
+            count = counts[entry]
+            if count > top:
+                first, second, top, runner_up = sequences[entry], first, count, top
+            elif count > runner_up:
+                second, runner_up = sequences[entry], count
+            reads, distinct = reads + count, distinct + (count > 0)
+        for row, value in enumerate((first, second, top, runner_up, reads, distinct)):
+            out[row * size + sample] = value

@@ -1,0 +1,36 @@
+"""What all plots share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from readurn.runtime.errors import need
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#999999",
+)
+_LONGEST_LABEL = 32
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is None:
+        ax = need("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def label(name: object) -> str:
+    """A user's name, shortened, and safe from being read as mathematics."""
+    text = "".join(char if char.isprintable() else " " for char in str(name)) or "(empty)"
+    if len(text) > _LONGEST_LABEL:
+        text = f"{text[: _LONGEST_LABEL // 2 - 1]}…{text[-_LONGEST_LABEL // 2 :]}"
+    return text.replace("$", r"\$")
