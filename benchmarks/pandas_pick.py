@@ -29,7 +29,11 @@ def verdicts(top, runner_up, reads, distinct):
 
 
 def main(source, destination):
-    rows = pd.read_csv(source, keep_default_na=False)
+    rows = pd.read_csv(source, keep_default_na=False, engine="pyarrow", dtype_backend="pyarrow")
+    # Whole-number codes make the grouping and the sorting several times faster.
+    rows["barcode"], barcodes = pd.factorize(rows.barcode)
+    rows["variant"], variants = pd.factorize(rows.variant)
+    rows["reads"] = rows.reads.astype(int)
     rows = rows.groupby(["barcode", "variant"], sort=False, as_index=False)["reads"].sum()
     rows = rows.sort_values("reads", ascending=False, kind="stable")
     by_sample = rows.groupby("barcode", sort=False)
@@ -42,6 +46,11 @@ def main(source, destination):
     totals = by_sample.reads.agg(["sum", "size"])
     calls["reads"] = totals["sum"]
     numbers = calls.top_reads, calls.runner_up_reads, calls.reads, totals["size"]
+    calls["top"] = variants.take(calls.top)
+    calls["runner_up"] = variants.array.take(
+        calls.runner_up.fillna(-1).astype(int), allow_fill=True
+    )
+    calls.index = barcodes.take(calls.index)
     calls.assign(**verdicts(*map(np.asarray, numbers))).to_csv(destination, sep="\t")
 
 

@@ -113,6 +113,13 @@ def test_wide_tables_equal_the_long_one(calls, table):
         assert calls(table(text), "--wide", "samples-in-columns") == expected
 
 
+def test_labels_that_differ_in_case_need_a_decision(calls, refused, table):
+    path = table("well,seq,n\nA1,ACGT,5\nA1,acgt,4\n")
+    assert "'ACGT' and 'acgt' differ only in letter case" in refused("pick", path, "-o", "-")
+    assert calls(path, "--case", "fold") == [("A1", "ACGT", "9", None, "keep")]
+    assert calls(path, "--case", "keep") == [("A1", "ACGT", "5", "acgt", "low_reads")]
+
+
 def test_a_row_a_read(calls, table):
     path = table("barcode,quality,allele\n" + "b,0.9,X\n" * 9 + "b,0.8,Y\n")
     assert calls(path) == [("b", "X", "9", "Y", "keep")]

@@ -38,14 +38,19 @@ class ColumnChoice:
         "none" if each row is one read.
     wide
         Which way round a table is that has a count in every cell.
+    case
+        For labels that differ only in letter case: "fold" them to capitals, or "keep" them apart.
     """
 
     sample: str | Sequence[str] | None = None
     sequence: str | None = None
     count: str | None = None
     wide: Literal["samples-in-rows", "samples-in-columns"] | None = None
+    case: Literal["fold", "keep"] | None = None
 
     def __post_init__(self) -> None:
+        if self.case not in (None, "fold", "keep"):
+            raise InputError(f"case must be fold or keep; got {self.case!r}")
         if self.wide not in (None, *WIDE_FORMS):
             raise InputError(f"wide must be {' or '.join(WIDE_FORMS)}; got {self.wide!r}")
         if self.wide and self.count:

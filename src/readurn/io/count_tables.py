@@ -16,6 +16,7 @@ from readurn.io.source import FileError, PathLike, open_bytes, sample_name
 from readurn.io.table import GROUPED_THOUSANDS, plain
 from readurn.model.checks import MAX_READS
 from readurn.model.count_table import CountTable
+from readurn.runtime.threads import Pool
 
 _SEQUENCE, _COUNT = "sequence", "count"
 _TOTALS = ["Total", "TOTAL", "total", "Grand Total", "Grand total", "Sum"]
@@ -26,6 +27,7 @@ class Gatherer:
 
     def __init__(self, choice: ColumnChoice) -> None:
         self._choice = choice
+        self._paths: list[str] = []
         self._key_names: list[str] = []
         self._codes: dict[str, pl.Categorical] = {}
         self._pieces: list[pl.DataFrame] = []
@@ -44,21 +46,24 @@ class Gatherer:
         with _polars_errors("the frame"):
             self._add_sheet(sheet_from_frame("the frame", frame))
 
-    def table(self) -> CountTable:
+    def table(self, threads: int | None) -> CountTable:
         """Repeated rows add up. Samples and sequences are sorted, so the rows' order is lost."""
         from scipy.sparse import coo_array
 
         rows = pl.concat(self._pieces)
         self._pieces.clear()
         key_columns = [str(place) for place in range(len(self._key_names))]
-        ranked = [_ranks(rows[column]) for column in key_columns]
+        with Pool(threads) as pool:
+            ranked = pool.map(_ranks, [rows[column] for column in (*key_columns, _SEQUENCE)])
+        for _, labels in ranked * (self._choice.case is None):
+            self._refuse_mixed_case(labels)
+        sequence, names = ranked.pop()
         sample, keys = ranked[0][0], pl.DataFrame([ranked[0][1]])
         for rank, labels in ranked[1:]:
             pairs = pl.Series(sample.astype(np.int64) * len(labels) + rank)
             sample, distinct = pairs.rank("dense").to_numpy() - 1, pairs.unique().sort()
             keys = keys[distinct // len(labels)].with_columns(labels.gather(distinct % len(labels)))
         keys.columns = self._key_names
-        sequence, names = _ranks(rows[_SEQUENCE])
         counts = rows[_COUNT].to_numpy()
         del rows, ranked
         matrix = coo_array((counts, (sample, sequence)), shape=(len(keys), len(names))).tocsr()
@@ -66,8 +71,20 @@ class Gatherer:
         start, sequences, counts = (array.astype(np.int64, copy=False) for array in arrays)
         return CountTable(start, sequences, counts, keys, names)
 
+    def _refuse_mixed_case(self, labels: pl.Series) -> None:
+        if labels.str.contains("[a-z]").any():
+            capitals = labels.str.to_uppercase()
+            if len(clashes := capitals.filter(capitals.is_duplicated())):
+                first, second, *_ = labels.filter(capitals == clashes[0])
+                raise FileError(
+                    ", ".join(self._paths[:3]),
+                    f"{first!r} and {second!r} differ only in letter case; "
+                    "say --case fold if they are the same, or --case keep",
+                )
+
     def _add(self, path: PathLike, key_names: list[str], pieces: Iterable[pl.DataFrame]) -> None:
         """Each piece has the keys as text in "0", "1" and so on, the sequence and the count."""
+        self._paths.append(str(path))
         self._key_names = self._key_names or key_names
         known, own = list(map(plain, self._key_names)), list(map(plain, key_names))
         if sorted(own) != sorted(known):
@@ -77,7 +94,10 @@ class Gatherer:
         columns = {**dict(sorted(columns.items())), _SEQUENCE: _SEQUENCE}
         for name in columns:
             self._codes.setdefault(name, pl.Categorical(pl.Categories.random()))
-        coded = [pl.col(old).cast(self._codes[new]).alias(new) for new, old in columns.items()]
+        text = {new: pl.col(old) for new, old in columns.items()}
+        if self._choice.case == "fold":
+            text = {new: column.str.to_uppercase() for new, column in text.items()}
+        coded = [column.cast(self._codes[new]).alias(new) for new, column in text.items()]
         before = len(self._pieces)
         self._pieces += [piece.select(*coded, _COUNT) for piece in pieces if len(piece)]
         if len(self._pieces) == before:

@@ -32,14 +32,14 @@ def pick_top(
         A list of count vectors; a dense or sparse matrix with a row a sample; a pandas or polars
         frame; or one flat vector, with `offsets` from 0 to its length that cut it into samples.
     options
-        Those of `Rule`. For a frame, also `sample`, `sequence`, `count` and `wide`, as on the
+        Those of `Rule`. For a frame, also `sample`, `sequence`, `count`, `wide` and `case`, as on the
         command line.
     """
     rule, columns = _split(options)
     if hasattr(counts, "iloc") or hasattr(counts, "lazy"):
         gatherer = _gatherer(columns)
         gatherer.add_frame(counts)
-        table = gatherer.table()
+        table = gatherer.table(threads)
     elif columns:
         raise InputError(f"{', '.join(columns)} is no option for arrays; see Rule for the options")
     elif offsets is None:
@@ -76,7 +76,7 @@ def pick_files(
         gatherer = _gatherer(columns)
         for path in paths:
             gatherer.add_file(path)
-        calls = call_samples(gatherer.table(), rule, threads)
+        calls = call_samples(gatherer.table(threads), rule, threads)
         frame = calls.to_polars()
         if output:
             write_frame(staged[output], frame)
