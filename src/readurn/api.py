@@ -13,6 +13,7 @@ from readurn.model.calls import Calls, LearntPrior
 from readurn.model.classes import ReadClasses
 from readurn.model.estimate import Estimate, Step
 from readurn.model.locus import Locus
+from readurn.model.options import ReadOptions
 from readurn.model.units import nu_to_tau, nu_to_tpm, tau_to_nu, tau_to_tpm, tpm_to_nu, tpm_to_tau
 from readurn.pick.posterior import dirichlet_posterior, keep_largest
 from readurn.pick.verdicts import Rule
@@ -21,9 +22,9 @@ from readurn.runtime.errors import ConvergenceWarning, InputError, OutputError, 
 from readurn.simulate.clones import simulate_clones
 from readurn.simulate.reads import simulate_counts, simulate_reads, simulate_tally, stream_reads
 from readurn.simulate.transcriptome import random_tau, random_transcriptome
-from readurn.workflows.loading import ReadOptions, load_classes
+from readurn.workflows.loading import load_classes
 from readurn.workflows.picking import pick_files, pick_top
-from readurn.workflows.quantify import quantify
+from readurn.workflows.quantify import QuantOptions, quantify
 from readurn.workflows.scoring import score
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "LearntPrior",
     "Locus",
     "OutputError",
+    "QuantOptions",
     "ReadClasses",
     "ReadOptions",
     "ReadurnError",

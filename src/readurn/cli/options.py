@@ -31,8 +31,21 @@ threads = click.option(
 
 seed = click.option("--seed", type=click.IntRange(0), default=0, metavar="N", show_default=True)
 
+
+def numbers(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, ...] | None:
+    try:
+        return None if text is None else tuple(float(part) for part in text.split(","))
+    except ValueError:
+        raise click.BadParameter("write numbers with commas between them") from None
+
+
+def _choice(flag: str, choices: str, what: str) -> Decorator:
+    kind = click.Choice(choices.split(), case_sensitive=False)
+    return click.option(flag, type=kind, default=choices.split()[0], show_default=True, help=what)
+
+
 reading = together(
-    click.option("--lengths", metavar="FILE", help="Transcript lengths, such as a quant.sf."),
+    click.option("--lengths", metavar="FILE", help="A FASTA, .fai, quant.sf or abundance.tsv."),
     click.option(
         "--no-length-correction",
         "length_correction",
@@ -40,12 +53,31 @@ reading = together(
         default=True,
         help="Take every effective length as 1.",
     ),
+    click.option(
+        "--fragment-length",
+        callback=numbers,
+        metavar="MEAN[,SD]",
+        help="In place of what the input tells; single-end reads assume 200,80.",
+    ),
+    click.option("--sample", metavar="NAME", help="Which row of a kallisto matrix."),
+    _choice("--read-type", "auto short long", "Of alignments."),
+    _choice("--strand", "auto unstranded forward reverse", "Of read 1, in alignments."),
+    click.option(
+        "--memory",
+        type=click.IntRange(0),
+        default=256,
+        show_default=True,
+        metavar="MB",
+        help="Alignments spill to disk past this.",
+    ),
+    click.option("--tmp-dir", metavar="DIR", help="Where they spill.  [default: the system's]"),
 )
 
-estimating = click.option(
-    "--method",
-    type=click.Choice(["ml", "em", "vb", "rescue"], case_sensitive=False),
-    default="ml",
-    show_default=True,
-    help="ml is the certified maximum likelihood.",
+quantifying = together(
+    _choice("--method", "ml em vb rescue", "ml is the certified maximum likelihood."),
+    click.option("--genes", metavar="FILE", help="A GTF, GFF3 or table; adds the genes' tables."),
+    click.option("--save-classes", is_flag=True, help="Write the classes in salmon's format."),
+    click.option("--save-reads", is_flag=True, help="Write each aligned read's responsibilities."),
+    threads,
+    reading,
 )

@@ -15,13 +15,12 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("path", metavar="INPUT")
 @options.output("DIR", "A new or empty folder, or readurn's own earlier output.")
-@options.estimating
-@options.threads
-@options.reading
+@options.quantifying
 def quant(path: str, output: str, **settings: Any) -> None:
     """Estimate each transcript's abundance.
 
-    INPUT is a salmon folder or class file, or a locus file.
+    INPUT is a transcriptome BAM, SAM or CRAM in any order (- for a pipe); salmon's or kallisto's
+    classes, as a folder or a file; or a locus file.
     """
     from readurn.workflows.quantify import quantify
 
@@ -38,7 +37,7 @@ def quant(path: str, output: str, **settings: Any) -> None:
 
 def _summary(done: Quantified, output: str) -> list[str]:
     sample, result = done.sample, done.estimate
-    classes, lines = sample.classes, []
+    classes, lines = sample.classes, list(sample.notes)
     if sample.locus:
         width = max(map(len, ("isoform", *classes.names)))
         lines.append(f"{'isoform':<{width}}  {'tau':>6}  {'reads':>12}")
@@ -49,6 +48,8 @@ def _summary(done: Quantified, output: str) -> list[str]:
         f"{(result.reads > 0).sum():,} of {classes.shape[1]:,} transcripts have reads"
     )
     lines += [f"Not assigned: {count:,} {reason}" for reason, count in sample.dropped.items()]
+    if done.genes and (alone := done.genes.unmatched):
+        lines.append(f"{len(alone):,} transcripts have no gene and stand alone, such as {alone[0]}")
     lines.append(
         f"Log-likelihood {result.log_likelihood:.3f} ({result.method}), "
         f"at most {result.gap:.2g} nats below the maximum"

@@ -5,24 +5,19 @@ import click
 from readurn.cli import options, terminal
 
 
-def _numbers(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise click.BadParameter("write numbers with commas between them") from None
-
-
 @click.command()
 @options.output("PATH", "The locus file, or the folder with --genes.")
 @click.option("--genes", type=int, metavar="N", help="Write a salmon-style folder of N genes.")
 @click.option(
     "--isoform-lengths",
     "lengths",
-    callback=_numbers,
+    callback=options.numbers,
     metavar="L,L,...",
     help="The circular locus's isoforms, in segments.  [default: the Arc locus]",
 )
-@click.option("--tau", callback=_numbers, metavar="X,X,...", help="[default: drawn at random]")
+@click.option(
+    "--tau", callback=options.numbers, metavar="X,X,...", help="[default: drawn at random]"
+)
 @click.option("--reads", type=click.FloatRange(1), default=1e6, metavar="N", help="[default: 1e6]")
 @options.seed
 def simulate(

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from readurn.infer import methods
 from readurn.infer.passes import Passes
-from readurn.model.checks import positive_number, shares, whole_number
+from readurn.model.checks import one_of, positive_number, shares, whole_number
 from readurn.model.classes import ReadClasses
 from readurn.model.estimate import Estimate, Step
-from readurn.runtime.errors import ConvergenceWarning, InputError
+from readurn.runtime.errors import ConvergenceWarning
 from readurn.runtime.threads import Pool
 
 METHODS = {
@@ -58,8 +58,7 @@ def estimate(
     ConvergenceWarning
         If the method stops short, unless it is `em` stopping where it was told to.
     """
-    if method not in METHODS:
-        raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+    one_of(method, "method", METHODS)
     classes.require_reads()
     if start is not None:
         start = start.reads if isinstance(start, Estimate) else start

@@ -10,6 +10,7 @@ import polars as pl
 from readurn.io.frames import Sheet
 from readurn.io.source import FileError
 from readurn.io.table import plain
+from readurn.model.checks import one_of
 from readurn.runtime.errors import InputError
 
 FILE = -1  # In place of a column: the name of the file.
@@ -49,10 +50,8 @@ class ColumnChoice:
     case: Literal["fold", "keep"] | None = None
 
     def __post_init__(self) -> None:
-        if self.case not in (None, "fold", "keep"):
-            raise InputError(f"case must be fold or keep; got {self.case!r}")
-        if self.wide not in (None, *WIDE_FORMS):
-            raise InputError(f"wide must be {' or '.join(WIDE_FORMS)}; got {self.wide!r}")
+        one_of(self.case, "case", (None, "fold", "keep"))
+        one_of(self.wide, "wide", (None, *WIDE_FORMS))
         if self.wide and self.count:
             raise InputError("a wide table has no count column; drop --count or --wide")
 

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from readurn.io.abundance_table import write_abundances
-from readurn.io.destination import write_json
+from readurn.io.destination import write_json, write_text
+from readurn.io.table import write_table
 from readurn.model.estimate import Estimate
 from readurn.model.sample import Sample
 from readurn.version import VERSION
@@ -12,6 +13,8 @@ from readurn.version import VERSION
 # The format level that importers look for, not a claim to be salmon.
 SALMON_FORMAT = "1.10.1"
 META_INFO = "aux_info/meta_info.json"
+READS = "aux_info/reads.tsv"
+FRAGMENTS = "libParams/flenDist.txt"
 
 
 def write_quant_folder(
@@ -40,3 +43,8 @@ def write_quant_folder(
         **sample.facts,
     }
     write_json(folder / META_INFO, meta)
+    fates = {"assigned": classes.total, **sample.dropped, "total": processed}
+    write_table(folder / READS, {"fate": ("%s", fates), "reads": ("%.16g", fates.values())})
+    if sample.fragments:
+        line = "\t".join(f"{share:.6g}" for share in sample.fragments.probabilities.tolist())
+        write_text(folder / FRAGMENTS, line + "\n")

@@ -4,6 +4,7 @@ import json
 import lzma
 import os
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,12 +50,28 @@ def blaming(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
+def open_raw(path: PathLike) -> Iterator[BufferedReader]:
+    """The file's bytes as they are. "-" is standard input."""
+    source = sys.stdin.fileno() if path == "-" else path
+    with blaming(path), open(source, "rb", closefd=path != "-") as file:
+        yield _peekable(file)
+
+
+@contextmanager
+def decompressed(raw: BufferedReader) -> Iterator[BufferedReader]:
+    with xopen(raw, "rb", threads=0) as stream:
+        yield _peekable(stream)
+
+
+@contextmanager
 def open_bytes(path: PathLike) -> Iterator[BufferedReader]:
-    """The file's bytes, decompressed. "-" is standard input."""
-    with blaming(path):
-        stream: Any = xopen(os.fspath(path), "rb", threads=0)
-        with stream:
-            yield BufferedReader(stream, 1 << 16)  # Its lines come at the speed of C.
+    with open_raw(path) as raw, decompressed(raw) as stream:
+        yield stream
+
+
+def _peekable(stream: Any) -> BufferedReader:
+    """`peek` then sees the first 64 kB, even of a pipe, and lines come at the speed of C."""
+    return BufferedReader(stream, 1 << 16)
 
 
 def read_text(path: PathLike) -> str:
@@ -88,3 +105,9 @@ def whole_lines(stream: BufferedReader, size: int = 1 << 22) -> Iterator[bytes]:
 
 def first_existing(folder: Path, *names: str) -> Path | None:
     return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+def require_file(path: PathLike) -> None:
+    """Fail now, and not after the long work that comes before the file is read."""
+    with blaming(path):
+        Path(path).stat()

@@ -15,7 +15,7 @@ from readurn.io.destination import write_text
 from readurn.io.source import FileError, PathLike, read_text
 from readurn.model.checks import Vector
 
-_SEPARATORS = "\t,;| "
+_SEPARATORS = "\t,; |"
 _SAMPLE_CHARACTERS = 1 << 14
 GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 

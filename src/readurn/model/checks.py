@@ -1,5 +1,6 @@
 """Checks on the numbers that callers pass in. Each returns the one form that kernels take."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,12 @@ def whole_number(value: Any, name: str, lowest: int = 0, highest: float = np.inf
         bounds = f"from {lowest} up" if highest == np.inf else f"from {lowest} to {highest:,.0f}"
         raise InputError(f"{name} must be a whole number {bounds}; got {value!r}")
     return int(value)
+
+
+def one_of(value: Any, name: str, choices: Collection[Any]) -> None:
+    if value not in choices:
+        listed = ", ".join(str(choice) for choice in choices if choice is not None)
+        raise InputError(f"{name} must be one of {listed}; got {value!r}")
 
 
 def positive_number(value: Any, name: str) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -95,6 +95,10 @@ class Structure:
         """The same members, each weight multiplied by its transcript's."""
         entries = self.weights * weights.take(self.members.view(np.int32))
         return self._in_range(self.start, self.members, entries, self.order, self.transcripts)
+
+    def over(self, transcripts: int) -> Structure:
+        """The same classes over another number of transcripts, which holds every member."""
+        return replace(self, transcripts=transcripts)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -1,9 +1,11 @@
 """The transcripts that reads are assigned to."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from readurn.model.checks import Vector, amounts, frozen, shares
@@ -46,6 +48,19 @@ class Targets:
     @property
     def effective_lengths(self) -> Vector | None:
         return self._effective_lengths
+
+    def with_effective_lengths(self, lengths: ArrayLike) -> "Targets":
+        """A copy with these, or with this one for all."""
+        targets = copy.copy(self)
+        given = np.broadcast_to(lengths, self._count)
+        targets._effective_lengths = _own_lengths(given, "effective_lengths", self._count)
+        return targets
+
+    @property
+    def molecules_per_read(self) -> Vector:
+        """In proportion only; all alike where the lengths are not known."""
+        lengths = self._effective_lengths
+        return np.ones(self._count) if lengths is None else 1 / lengths
 
     def lengths_for_tau(self) -> Vector:
         """The effective lengths, which must be known."""

@@ -32,8 +32,8 @@ def pick_top(
         A list of count vectors; a dense or sparse matrix with a row a sample; a pandas or polars
         frame; or one flat vector, with `offsets` from 0 to its length that cut it into samples.
     options
-        Those of `Rule`. For a frame, also `sample`, `sequence`, `count`, `wide` and `case`, as on the
-        command line.
+        Those of `Rule`. For a frame, also `sample`, `sequence`, `count`, `wide` and `case`,
+        as on the command line.
     """
     rule, columns = _split(options)
     if hasattr(counts, "iloc") or hasattr(counts, "lazy"):

@@ -1,0 +1,1 @@
+"""BAM, SAM and CRAM, all into one decoder."""

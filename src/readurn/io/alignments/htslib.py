@@ -1,0 +1,82 @@
+"""SAM and CRAM: pysam, in a child process, turns them into uncompressed BAM."""
+
+import importlib.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from io import BufferedReader
+from typing import Any
+
+from readurn.runtime.errors import InputError
+
+# Every field but the bases and their qualities, so that a CRAM needs no reference.
+_CONVERT = """
+import sys, pysam
+options = [b"required_fields=0x9FF", b"decode_md=0"]
+with pysam.AlignmentFile("-", check_sq=False, format_options=options) as source:
+    with pysam.AlignmentFile("-", "wbu", template=source) as target:
+        for record in source:
+            target.write(record)
+"""
+# An error, unless it is the lack of an index, or the warning that a file is cut short.
+_CAUSE = re.compile(r"^\[E::(?!.*index)|EOF marker")
+
+
+def is_sam_or_cram(head: bytes) -> bool:
+    return head.startswith((b"CRAM", b"BAM\1", b"@HD\t", b"@SQ\t", b"@PG\t", b"@RG\t", b"@CO\t"))
+
+
+@contextmanager
+def as_bam(stream: BufferedReader) -> Iterator[BufferedReader]:
+    if not importlib.util.find_spec("pysam"):
+        raise InputError(
+            "SAM and CRAM need pysam; install readurn with its [sam] extra, "
+            "or pipe the file through `samtools view -u`"
+        )
+    environment = os.environ | {"REF_PATH": os.devnull}  # Or htslib may fetch a reference.
+    with tempfile.TemporaryFile() as log, ThreadPoolExecutor(1) as feeder:
+        child: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", _CONVERT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=environment,
+        )
+
+        def feed() -> None:
+            with suppress(BrokenPipeError), child.stdin:
+                shutil.copyfileobj(stream, child.stdin)
+
+        def check() -> None:
+            """The source's own fault, if it has one, explains whatever the reader met."""
+            ended = not child.stdout.peek(1)
+            if not ended:
+                child.kill()
+            child.wait()
+            fed.result()
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().splitlines() or ["it crashed"]
+            causes = [line for line in said if _CAUSE.search(line)]
+            if ended and (child.returncode or causes):
+                raise InputError(
+                    f"pysam cannot read it ({(causes or said[-1:])[0]}); write it again"
+                )
+
+        fed = feeder.submit(feed)
+        try:
+            yield child.stdout
+        except InputError:
+            check()
+            raise
+        else:
+            check()
+        finally:
+            child.kill()
+            child.wait()
+            child.stdout.close()

@@ -1,0 +1,39 @@
+"""Matches transcript names across files that spell them differently."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+_VERSION = re.compile(r"\.\d+$")
+
+
+def _first_field(name: str) -> str:
+    """GENCODE's FASTA names hold the transcript, the gene and more, with bars between."""
+    return name.partition("|")[0]
+
+
+def _unversioned(name: str) -> str:
+    return _VERSION.sub("", _first_field(name))
+
+
+def match_names(names: Sequence[str], known: dict[str, Value]) -> list[Value | None]:
+    """Each name's value: by the exact name, else by a shortened one that only one could mean."""
+    found: list[Value | None] = list(map(known.get, names))
+    for shorten in _first_field, _unversioned:
+        if None not in found:
+            break
+        theirs, ours = _unique(map(shorten, known), known), _unique(map(shorten, names), names)
+        for place, name in enumerate(names):
+            if found[place] is None and (key := shorten(name)) in ours and key in theirs:
+                found[place] = known[theirs[key]]
+    return found
+
+
+def _unique(keys: Iterable[str], names: Iterable[str]) -> dict[str, str]:
+    """The name of each key that occurs once."""
+    owners: dict[str, str | None] = {}
+    for key, name in zip(keys, names):
+        owners[key] = None if key in owners else name
+    return {key: name for key, name in owners.items() if name is not None}

@@ -1,0 +1,64 @@
+"""How to read an input."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from readurn.model.checks import one_of, whole_number
+from readurn.model.fragments import USUAL_SD, Fragments
+from readurn.runtime.errors import InputError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each has a flag of the same name.
+
+    Attributes
+    ----------
+    lengths
+        For classes: a FASTA, .fai, quant.sf or abundance.tsv. By default, the folder's own table.
+    length_correction
+        If false, every transcript's effective length is 1.
+    fragment_length
+        A mean, or a mean and a standard deviation, in place of what the input tells.
+    sample
+        Which row of a kallisto matrix to read.
+    read_type, strand
+        For alignments. The strand is read 1's.
+    memory, tmp_dir
+        Past so many megabytes, alignments spill to a nameless file in this folder.
+    """
+
+    lengths: str | os.PathLike[str] | None = None
+    length_correction: bool = True
+    fragment_length: float | tuple[float, ...] | None = None
+    sample: str | None = None
+    read_type: Literal["auto", "short", "long"] = "auto"
+    strand: Literal["auto", "unstranded", "forward", "reverse"] = "auto"
+    memory: int = 256
+    tmp_dir: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        one_of(self.read_type, "read_type", ("auto", "short", "long"))
+        one_of(self.strand, "strand", ("auto", "unstranded", "forward", "reverse"))
+        whole_number(self.memory, "memory")
+        if self.tmp_dir and not os.path.isdir(self.tmp_dir):  # noqa: PTH112
+            raise InputError(f"{self.tmp_dir} is not a folder; give --tmp-dir one that exists")
+        _ = self.fragments
+
+    @property
+    def fragments(self) -> Fragments | None:
+        given = self.fragment_length
+        if given is None:
+            return None
+        numbers = tuple(given) if isinstance(given, tuple | list) else (given,)
+        if len(numbers) not in (1, 2):
+            raise InputError("the fragment length is a mean, or a mean and a standard deviation")
+        return Fragments.normal(*(*numbers, min(USUAL_SD, 0.25 * numbers[0]))[:2])
+
+    def refuse_unused(self, kind: str, *names: str) -> None:
+        """An option that this kind of input has no use for is a mistake, not a thing to ignore."""
+        for name in names:
+            if getattr(self, name) != getattr(ReadOptions, name):
+                flag = "no-" * (name == "length_correction") + name.replace("_", "-")
+                raise InputError(f"--{flag} does not apply to {kind}; leave it out")
