@@ -24,7 +24,18 @@ def best_time(function, rounds):
 
 
 @pytest.fixture
-def race(benchmark):
+def record():
+    """Adds a ratio to the summary."""
+
+    def add(what, seconds, beside, their_seconds, per=False, note=""):
+        row = {"what": what, "seconds": seconds, "beside": beside, "their_seconds": their_seconds}
+        _rows.append(row | {"per": per, "note": note})
+
+    return add
+
+
+@pytest.fixture
+def race(benchmark, record):
     """Times `ours`, then each yardstick, at the best of some rounds.
 
     A yardstick is a function, or a list of them of which the fastest counts; paired with a
@@ -39,8 +50,7 @@ def race(benchmark):
             rivals = rivals if isinstance(rivals, list) else [rivals]
             theirs = scale * min(best_time(rival, their_rounds or rounds) for rival in rivals)
             benchmark.extra_info[name] = theirs
-            row = {"what": what, "seconds": seconds, "beside": name, "their_seconds": theirs}
-            _rows.append(row | {"per": per, "note": note(result) if note else ""})
+            record(what, seconds, name, theirs, per, note(result) if note else "")
         return result
 
     return run

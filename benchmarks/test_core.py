@@ -1,4 +1,5 @@
 import os
+from collections import deque
 
 import numpy as np
 import pytest
@@ -79,3 +80,21 @@ def test_arc(race, data):
     weights = classes.weights.tocoo()
     beside = {"1,000 NumPy EM steps": lambda: reference.em(weights, classes.counts, 1000)}
     race("`estimate`, Arc", lambda: readurn.estimate(classes), beside, rounds=200)
+
+
+def test_map(race, mouse):
+    name, classes = mouse
+    beside = {"`ml`": lambda: readurn.estimate(classes)}
+    race(f"`map`, {name}", lambda: readurn.estimate(classes, "map"), beside, rounds=3, per=True)
+
+
+def test_bootstrap(race, mouse):
+    name, classes = mouse
+    result, step = readurn.estimate(classes), scipy_step(classes)
+
+    def replicates(threads):
+        return lambda: deque(readurn.bootstrap(classes, 20, result, threads=threads), maxlen=0)
+
+    beside = {"a SciPy step a replicate": lambda: [step() for _ in range(20)]}
+    beside["two threads"] = replicates(2)
+    race(f"20 bootstraps, {name}, threads=1", replicates(1), beside, rounds=2, per=True)

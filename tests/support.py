@@ -1,5 +1,6 @@
 """Problems and measures that tests and benchmarks share."""
 
+import gzip
 import json
 from itertools import pairwise
 from pathlib import Path
@@ -104,3 +105,27 @@ DEEP_TABLES = {
     "cassiopeia_spatial_alleles.tsv.gz": {"count": "UMI"},
     "evseq_ssm_aa.csv": {},
 }
+
+
+def read_replicates(folder):
+    """A row a replicate, from readurn's or salmon's output."""
+    content = gzip.decompress((folder / "aux_info/bootstrap/bootstraps.gz").read_bytes())
+    return np.frombuffer(content, "<f8").reshape(meta_info(folder)["num_bootstraps"], -1)
+
+
+def group_sums(tables, values):
+    """The sum of the transcripts' values over each inseparable group; the last axis is summed."""
+    frame = pd.DataFrame(np.atleast_2d(values).T).groupby(np.array(tables.transcripts.group)).sum()
+    return np.squeeze(frame.loc[list(tables.groups.name)].to_numpy().T)
+
+
+def covers(table, truth):
+    return (table.low <= truth) & (truth <= table.high)
+
+
+def true_leaders(tables, names, genes, tau):
+    """For each gene with a choice of isoforms and with reads: P(leads), and whether it does."""
+    truth = pd.DataFrame({"gene": list(map(str, genes)), "tau": np.asarray(tau)}, list(names))
+    calls = tables.dominant.to_pandas().query("runner_up != '' and reads > 0")
+    best = truth.groupby("gene").tau.max()[calls.gene].to_numpy()
+    return calls.p_leads.to_numpy()[best > 0], (truth.tau[calls.top].to_numpy() == best)[best > 0]

@@ -8,12 +8,15 @@ from readurn.infer.likelihood import (
     log_likelihood,
     responsibilities,
 )
+from readurn.infer.profile import presence
+from readurn.infer.sampling.intervals import uncertainty
+from readurn.infer.sampling.replicates import bootstrap, gibbs
 from readurn.io.prior_file import load_prior, save_prior
 from readurn.model.calls import Calls, LearntPrior
 from readurn.model.classes import ReadClasses
 from readurn.model.estimate import Estimate, Step
 from readurn.model.locus import Locus
-from readurn.model.options import ReadOptions
+from readurn.model.options import QuantOptions, ReadOptions
 from readurn.model.units import nu_to_tau, nu_to_tpm, tau_to_nu, tau_to_tpm, tpm_to_nu, tpm_to_tau
 from readurn.pick.posterior import dirichlet_posterior, keep_largest
 from readurn.pick.verdicts import Rule
@@ -24,7 +27,7 @@ from readurn.simulate.reads import simulate_counts, simulate_reads, simulate_tal
 from readurn.simulate.transcriptome import random_tau, random_transcriptome
 from readurn.workflows.loading import load_classes
 from readurn.workflows.picking import pick_files, pick_top
-from readurn.workflows.quantify import QuantOptions, quantify
+from readurn.workflows.quantify import quantify
 from readurn.workflows.scoring import score
 
 __all__ = [
@@ -41,10 +44,12 @@ __all__ = [
     "ReadurnError",
     "Rule",
     "Step",
+    "bootstrap",
     "dirichlet_posterior",
     "em_step",
     "estimate",
     "expected_counts",
+    "gibbs",
     "keep_largest",
     "likelihood_gap",
     "load_classes",
@@ -55,6 +60,7 @@ __all__ = [
     "pick_files",
     "pick_top",
     "plot_posterior",
+    "presence",
     "quantify",
     "random_tau",
     "random_transcriptome",
@@ -70,4 +76,5 @@ __all__ = [
     "tau_to_tpm",
     "tpm_to_nu",
     "tpm_to_tau",
+    "uncertainty",
 ]

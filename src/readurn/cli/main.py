@@ -6,7 +6,7 @@ import warnings
 
 import click
 
-from readurn.cli import pick, quant, score, simulate, terminal
+from readurn.cli import pick, presence, quant, score, simulate, terminal
 from readurn.runtime.errors import ReadurnError
 from readurn.version import VERSION
 
@@ -32,7 +32,7 @@ def main() -> None:
     """Turn sequencing read counts into answers one can trust."""
 
 
-for command in pick.pick, quant.quant, score.score, simulate.simulate:
+for command in pick.pick, presence.presence, quant.quant, score.score, simulate.simulate:
     main.add_command(command)
 
 

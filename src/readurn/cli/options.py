@@ -74,10 +74,18 @@ reading = together(
 )
 
 quantifying = together(
-    _choice("--method", "ml em vb rescue", "ml is the certified maximum likelihood."),
+    _choice("--method", "ml map em vb rescue", "ml is the certified maximum likelihood."),
     click.option("--genes", metavar="FILE", help="A GTF, GFF3 or table; adds the genes' tables."),
     click.option("--save-classes", is_flag=True, help="Write the classes in salmon's format."),
     click.option("--save-reads", is_flag=True, help="Write each aligned read's responsibilities."),
+    click.option("--bootstraps", type=int, default=0, metavar="N", help="Write N bootstraps."),
+    click.option("--gibbs", type=int, default=0, metavar="N", help="Write N posterior draws."),
+    click.option(
+        "--intervals/--no-intervals",
+        default=None,
+        help="Write intervals, groups and dominant isoforms.  [default: with --gibbs]",
+    ),
+    seed,
     threads,
     reading,
 )

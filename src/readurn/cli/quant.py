@@ -25,13 +25,7 @@ def quant(path: str, output: str, **settings: Any) -> None:
     from readurn.workflows.quantify import quantify
 
     with terminal.status_line() as show:
-        show(f"Reading {path}")
-        done = quantify(
-            path,
-            output,
-            progress=lambda at: show(f"Step {at.step}: log-likelihood {at.log_likelihood:.3f}"),
-            **settings,
-        )
+        done = quantify(path, output, progress=show, **settings)
     click.echo("\n".join(_summary(done, output)))
 
 
@@ -52,8 +46,26 @@ def _summary(done: Quantified, output: str) -> list[str]:
         lines.append(f"{len(alone):,} transcripts have no gene and stand alone, such as {alone[0]}")
     lines.append(
         f"Log-likelihood {result.log_likelihood:.3f} ({result.method}), "
-        f"at most {result.gap:.2g} nats below the maximum"
+        f"at most {result.gap:.2g} nats below the {'penalised ' * (result.method == 'map')}maximum"
     )
+    meta = done.meta_info
+    if "bootstrap_gap" in meta:
+        lines.append(
+            f"{meta['num_bootstraps']:,} bootstraps, each within {meta['bootstrap_gap']:.3g} nats"
+        )
+    if sizes := meta.get("effective_draws"):
+        lines.append(
+            f"{sizes['of']:,} posterior draws (Dirichlet prior {meta['gibbs_prior']}), "
+            f"worth a median {sizes['median']:,.0f} independent ones; "
+            f"5th percentile {sizes['5th_percentile']:,.0f}"
+        )
+    if done.uncertainty:
+        groups = len(done.uncertainty.groups)
+        lines.append(
+            f"Intervals are in intervals.tsv, and {groups:,} inseparable groups in groups.tsv"
+        )
+    elif "bootstrap_gap" in meta:
+        lines.append("For a table of intervals, add --intervals")
     if classes.lengths is None:
         lines.append(f"Wrote {output}/counts.tsv; give --lengths FILE for quant.sf and TPM")
     else:

@@ -15,6 +15,7 @@ from readurn.runtime.threads import Pool
 
 METHODS = {
     "ml": methods.maximum_likelihood,
+    "map": methods.maximum_a_posteriori,
     "em": methods.expectation_maximisation,
     "vb": methods.variational_bayes,
     "rescue": methods.rescue,
@@ -37,8 +38,9 @@ def estimate(
     Parameters
     ----------
     method
-        `ml`, the certified maximum likelihood; `em`, plain EM; `vb`, variational Bayes from the
-        maximum; `rescue`, each class split evenly once.
+        `ml`, the certified maximum likelihood; `map`, the unique optimum with a pseudo-count of
+        0.01; `em`, plain EM; `vb`, variational Bayes from the maximum; `rescue`, each class split
+        evenly once.
     threads
         None for every CPU that the process may use. The answer does not depend on it.
     start

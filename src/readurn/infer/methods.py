@@ -16,6 +16,7 @@ from readurn.model.structure import keep_columns
 from readurn.runtime.jit import Floats, OutFloats, kernel
 from readurn.runtime.keyed import sum_by
 
+MAP_PSEUDO_COUNT = 0.01
 VB_PRIOR = 0.01
 _VB_TOLERANCE = 1e-3
 _MAX_STEPS = 10_000
@@ -48,10 +49,12 @@ class Run:
         return reads
 
 
-def maximum_likelihood(run: Run) -> Vector:
+def maximum_likelihood(run: Run, pseudo_count: float = 0.0) -> Vector:
     solver = Solver(run.passes, run.gap)
     highest, smallest, idle = -math.inf, math.inf, 0
-    for log_likelihood, gap in islice(solver.rounds(run.start), run.steps or _MAX_ROUNDS):
+    for log_likelihood, gap in islice(
+        solver.rounds(run.start, pseudo_count), run.steps or _MAX_ROUNDS
+    ):
         run.record(log_likelihood, gap)
         idle = 0 if log_likelihood > highest or gap < smallest else idle + 1
         highest, smallest = max(highest, log_likelihood), min(smallest, gap)
@@ -59,6 +62,13 @@ def maximum_likelihood(run: Run) -> Vector:
         if gap <= 0.95 * run.gap or idle == _PATIENCE:
             break
     return solver.reads()
+
+
+def maximum_a_posteriori(run: Run) -> Vector:
+    """The reads that the penalised optimum assigns, with that optimum's certificate."""
+    reads = maximum_likelihood(run, MAP_PSEUDO_COUNT)
+    run.record(run.passes.log_likelihood(reads.sum(), reads), run.trace[-1].gap)
+    return reads
 
 
 def expectation_maximisation(run: Run) -> Vector:

@@ -14,7 +14,7 @@ class Passes:
     """`x` is any checked vector in proportion to nu. Results do not depend on the threads."""
 
     def __init__(self, classes: ReadClasses, pool: Pool) -> None:
-        self.classes, self.pool = classes, pool
+        self.classes, self.pool, self.total = classes, pool, classes.total
         self._matrix = matrix = classes.structure
         self._arrays = matrix.start, matrix.members, matrix.weights
         self.density = np.empty(len(matrix.order))  # By row, at the last x that was passed over.
@@ -54,16 +54,15 @@ class Passes:
 
     def gap(self, growth: Vector, x_total: float) -> float:
         """The certificate at the x that `growth` came from, whose sum was `x_total`."""
-        if not self.classes.total:
-            return 0.0
-        factors = growth * (x_total / self.classes.total)
+        gap = self._unbounded_gap(growth * (x_total / self.total)) if self.total else 0.0
+        return math.inf if math.isnan(gap) else max(gap, 0.0)
 
+    def _unbounded_gap(self, factors: Vector) -> float:
         def part_gap(part: tuple[int, int]) -> float:
             rows.row_maxima(*self._arrays[:2], factors, *part, self._scratch)
             return self._sum_logs(self._scratch, *part)
 
-        gap = sum(self.pool.map(part_gap, self._matrix.parts))
-        return math.inf if math.isnan(gap) else max(gap, 0.0)
+        return sum(self.pool.map(part_gap, self._matrix.parts))
 
     def assess(self, x: Vector) -> tuple[Vector, float, float]:
         """The growth, the log-likelihood and the gap at `x`."""
@@ -74,3 +73,24 @@ class Passes:
         with np.errstate(divide="ignore"):  # NumPy's logarithm vectorises, and Numba's does not.
             np.log(values[first:last], out=self._scratch[first:last])
         return rows.sum_over_reads(self.classes.row_counts, self._scratch, first, last)
+
+
+class PenalisedPasses(Passes):
+    """With the sum of `pseudo` times ln nu added: as if each had so many reads of its own.
+
+    The gap bounds that objective. The log-likelihood stays the reads' own.
+    """
+
+    def __init__(self, passes: Passes, pseudo: Vector) -> None:
+        vars(self).update(vars(passes), total=passes.total + float(pseudo.sum()))
+        self._has = np.flatnonzero(pseudo)
+        self._pseudo = pseudo[self._has]
+
+    def growth(self, x: Vector) -> Vector:
+        growth = super().growth(x)
+        growth[self._has] += self._pseudo / x[self._has]
+        return growth
+
+    def _unbounded_gap(self, factors: Vector) -> float:
+        own = float((self._pseudo * np.log(factors[self._has])).sum())
+        return super()._unbounded_gap(factors) + own

@@ -18,8 +18,9 @@ FRAGMENTS = "libParams/flenDist.txt"
 
 
 def write_quant_folder(
-    folder: Path, sample: Sample, result: Estimate, options: dict[str, Any]
-) -> None:
+    folder: Path, sample: Sample, result: Estimate, facts: dict[str, Any], options: dict[str, Any]
+) -> dict[str, Any]:
+    """Returns the content of meta_info.json."""
     classes = sample.classes
     write_abundances(folder, classes.targets, result.reads)
     identity = {"salmon_version": SALMON_FORMAT, "program": "readurn", "readurn_version": VERSION}
@@ -41,6 +42,7 @@ def write_quant_folder(
         "library_types": [],
         "dropped_reads": dict(sample.dropped),
         **sample.facts,
+        **facts,
     }
     write_json(folder / META_INFO, meta)
     fates = {"assigned": classes.total, **sample.dropped, "total": processed}
@@ -48,3 +50,4 @@ def write_quant_folder(
     if sample.fragments:
         line = "\t".join(f"{share:.6g}" for share in sample.fragments.probabilities.tolist())
         write_text(folder / FRAGMENTS, line + "\n")
+    return meta

@@ -14,6 +14,7 @@ import numpy as np
 from readurn.io.destination import write_text
 from readurn.io.source import FileError, PathLike, read_text
 from readurn.model.checks import Vector
+from readurn.model.tabular import Columns
 
 _SEPARATORS = "\t,; |"
 _SAMPLE_CHARACTERS = 1 << 14
@@ -172,6 +173,21 @@ def number_or_nan(cell: str) -> float:
 
 def write_table(path: Path, columns: dict[str, tuple[str, Any]]) -> None:
     """A tab-separated table from each column's name, %-format and values."""
+    write_text(path, _format(columns))
+
+
+def _format(columns: dict[str, tuple[str, Any]]) -> str:
     line = "\t".join(form for form, _ in columns.values()) + "\n"
     values = (v.tolist() if isinstance(v, np.ndarray) else v for _, v in columns.values())
-    write_text(path, "\t".join(columns) + "\n" + "".join(map(line.__mod__, zip(*values))))
+    return "\t".join(columns) + "\n" + "".join(map(line.__mod__, zip(*values)))
+
+
+def write_columns(path: Path, table: Columns) -> None:
+    write_text(path, format_columns(table))
+
+
+def format_columns(table: Columns) -> str:
+    """Tab-separated, with real numbers to seven digits."""
+    columns = vars(table).items()
+    real = {name for name, own in columns if isinstance(own, np.ndarray) and own.dtype.kind == "f"}
+    return _format({name: ("%.7g" if name in real else "%s", own) for name, own in columns})

@@ -21,6 +21,14 @@ KEEP, NO_READS, LOW_READS, TIE, MIXED, NOISY = range(len(STATUSES))
 USUAL_THRESHOLD = 10
 
 
+def first_status(
+    *, no_reads: Any, keep: Any, impure: Any, has_rival: Any, tie: Any
+) -> NDArray[np.uint8]:
+    """From masks: the code of the first status that applies."""
+    cases = {NO_READS: no_reads, KEEP: keep, MIXED: impure & has_rival, NOISY: impure, TIE: tie}
+    return np.select(list(cases.values()), list(cases), LOW_READS).astype(np.uint8)
+
+
 @dataclass(frozen=True)
 class LearntPrior:
     """A batch as clean clones and collisions of two, both read with errors.

@@ -1,12 +1,18 @@
 """What an estimator returns."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from readurn.model.checks import Vector
+from readurn.model.tabular import Columns, Tabular
 from readurn.model.targets import Targets
 from readurn.model.units import MILLION, nu_to_tau
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Step(NamedTuple):
@@ -18,7 +24,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimate:
+class Estimate(Tabular):
     """Abundances, and how far they can be from the maximum likelihood.
 
     Attributes
@@ -28,7 +34,8 @@ class Estimate:
     log_likelihood
         At `nu`, without the multinomial coefficient.
     gap
-        A proven upper bound, in nats, on the maximum less `log_likelihood`.
+        A proven upper bound, in nats, on the maximum less `log_likelihood`. For `map` it bounds
+        the penalised likelihood instead, at `reads + 0.01`.
     converged
         Whether `gap` is within the one asked for; for `vb`, whether its steps came to rest.
     trace
@@ -61,6 +68,13 @@ class Estimate:
     def tpm(self) -> Vector:
         """Transcripts per million. Needs lengths."""
         return self.tau * MILLION
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row a transcript: name, reads and nu, and tau and tpm where lengths are known."""
+        columns = {"name": self.names, "reads": self.reads, "nu": self.nu}
+        if self.targets.effective_lengths is not None:
+            columns |= {"tau": self.tau, "tpm": self.tpm}
+        return Columns(columns).to_polars()
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"

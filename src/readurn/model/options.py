@@ -1,12 +1,15 @@
-"""How to read an input."""
+"""How to read an input, and what to make of it."""
 
 import os
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from readurn.model.checks import one_of, whole_number
 from readurn.model.fragments import USUAL_SD, Fragments
 from readurn.runtime.errors import InputError
+
+METHODS = "ml", "map", "em", "vb", "rescue"
+MAX_REPLICATES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -62,3 +65,54 @@ class ReadOptions:
             if getattr(self, name) != getattr(ReadOptions, name):
                 flag = "no-" * (name == "length_correction") + name.replace("_", "-")
                 raise InputError(f"--{flag} does not apply to {kind}; leave it out")
+
+
+@dataclass(frozen=True)
+class QuantOptions(ReadOptions):
+    """`ReadOptions`, and what to work out and write. Each has a flag of the same name.
+
+    Attributes
+    ----------
+    genes
+        A GTF, a GFF3, or a table of transcripts and genes.
+    save_classes
+        Write the classes in salmon's format, so that the output folder is an input too.
+    save_reads
+        For alignments, write each read's responsibilities.
+    bootstraps, gibbs, seed
+        How many replicates to write, of one kind or the other.
+    intervals
+        Write the tables of intervals, groups and dominant isoforms. By default, only with `gibbs`.
+    """
+
+    method: str = "ml"
+    genes: str | os.PathLike[str] | None = None
+    save_classes: bool = False
+    save_reads: bool = False
+    bootstraps: int = 0
+    gibbs: int = 0
+    intervals: bool | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of(self.method, "method", METHODS)
+        whole_number(self.seed, "seed")
+        replicates = [
+            whole_number(getattr(self, k), k, 0, MAX_REPLICATES) for k in ("bootstraps", "gibbs")
+        ]
+        if all(replicates):
+            raise InputError("a folder holds one kind of replicates; drop --bootstraps or --gibbs")
+
+    @property
+    def wants_intervals(self) -> bool:
+        return bool(self.gibbs) if self.intervals is None else self.intervals
+
+    @property
+    def files(self) -> list[str | os.PathLike[str]]:
+        return [path for path in (self.lengths, self.genes) if path]
+
+    def record(self) -> dict[str, Any]:
+        """The options that can change the output, as JSON takes them."""
+        kept = {k: v for k, v in asdict(self).items() if k not in ("memory", "tmp_dir")}
+        return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in kept.items()}

@@ -24,3 +24,25 @@ class Tabular(ABC):
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(repr(self).strip('<>'))}</p>{self.to_polars()._repr_html_()}"
+
+
+class Columns(Tabular):
+    """A table of named arrays, each of which is also an attribute."""
+
+    def __init__(self, columns: dict[str, Any]) -> None:
+        vars(self).update(columns)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def to_polars(self) -> pl.DataFrame:
+        import polars as pl
+
+        return pl.DataFrame(vars(self))
+
+    def __repr__(self) -> str:
+        return f"<Table of {len(self):,} rows: {', '.join(vars(self))}>"

@@ -7,7 +7,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from readurn.model.calls import KEEP, LOW_READS, MIXED, NO_READS, NOISY, TIE, Calls, LearntPrior
+from readurn.model.calls import (
+    KEEP,
+    LOW_READS,
+    Calls,
+    LearntPrior,
+    first_status,
+)
 from readurn.model.checks import Vector, fraction, positive_number, whole_number
 from readurn.model.count_table import CountTable
 from readurn.pick import beta, learnt
@@ -144,15 +150,13 @@ def _status(patterns: learnt.Patterns, found: dict[str, Any], rule: Rule) -> NDA
     enough = reads >= rule.min_reads
     if rule.share_by_bound:
         enough &= found["purity_low"] >= rule.min_share
-    impure = (found["purity_high"] < rule.min_share) | (leads & ~pure)
-    cases = {
-        NO_READS: reads == 0,
-        KEEP: leads & pure & enough,
-        MIXED: impure & (2 * runner_up >= reads - top) & (runner_up > 1),
-        NOISY: impure,
-        TIE: top == runner_up,
-    }
-    return np.select(list(cases.values()), list(cases), LOW_READS).astype(np.uint8)
+    return first_status(
+        no_reads=reads == 0,
+        keep=leads & pure & enough,
+        impure=(found["purity_high"] < rule.min_share) | (leads & ~pure),
+        has_rival=(2 * runner_up >= reads - top) & (runner_up > 1),
+        tie=top == runner_up,
+    )
 
 
 @kernel

@@ -3,8 +3,9 @@
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import pairwise
 from operator import length_hint
 from typing import Any, Self, TypeVar
@@ -86,3 +87,19 @@ class Pool:
         if errors:
             raise errors[min(errors)]  # The one that a single thread would have met.
         return [results[place] for place in range(len(results))]
+
+    def stream(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """The results of `map` as they are wanted, with only a few waiting at any time."""
+        if self.threads == 1:
+            yield from map(function, tasks)
+            return
+        workers, waiting = ThreadPoolExecutor(self.threads), deque[Future[Result]]()
+        try:
+            for task in tasks:
+                waiting.append(workers.submit(function, task))
+                if len(waiting) > 2 * self.threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            workers.shutdown(cancel_futures=True)

@@ -27,6 +27,8 @@ _MAX_LOSS = 2 / 3
 _RIDGE = 5e-16
 # The factor is used again while the densities have moved less than this since it was made.
 _STALE = 0.1
+# In one step, what must stay above zero shrinks to no less than this share.
+_FLOOR = 0.05
 
 
 class RowScratch(NamedTuple):
@@ -95,9 +97,23 @@ def _slopes(
 
 
 @subroutine
+def _own_curvature(unique: float, x: float, slope: float) -> float:
+    """Of the term u ln x.
+
+    Under one read, as with a pseudo-count, Newton's steps on it would be short for ever. The
+    primal-dual curvature, which is the same at the optimum, gets there in one.
+    """
+    if unique == 0:
+        return 0.0
+    pull = unique / x
+    return (pull if unique >= 1 else max(pull - slope, pull * _FLOOR)) / x
+
+
+@subroutine
 def _hessian(
     columns: Columns,
     free: Indices,
+    slope: Floats,
     x: Floats,
     density: Floats,
     scratch: RowScratch,
@@ -124,7 +140,7 @@ def _hessian(
         line = hessian[j * len(free) :]
         for i in range(unsigned(j)):
             line[i] = 0.0
-        diagonal = unique[t] / x[t] ** 2 if unique[t] > 0 else 0.0
+        diagonal = _own_curvature(unique[t], x[t], slope[j])
         for entry in range(start[t], start[t + 1]):
             row = rows[entry]
             share, end = weights[entry] / density[row], cursor[row]
@@ -195,15 +211,14 @@ def _remove(factor: OutFloats, size: int, gone: int) -> None:
 @subroutine
 def _walk(
     factor: OutFloats,
-    free: Indices,
-    x: Floats,
+    floor: Floats,
     slope: Floats,
     step: OutFloats,
     remaining: OutFloats,
     direction: OutFloats,
 ) -> bool:
-    """Climb the quadratic model, fixing at zero whatever gets there. True if nothing did."""
-    size = len(free)
+    """Climb the quadratic model, fixing whatever step reaches its floor. True if none did."""
+    size = len(floor)
     for j in range(size):
         step[j], remaining[j] = 0.0, slope[j]
     for fixed in range(size):
@@ -212,15 +227,15 @@ def _walk(
         _solve(factor, size, direction)
         reach, blocker = 1.0, -1
         for j in range(size):
-            room = x[free[j]] + step[j]
+            room = step[j] - floor[j]
             if room + reach * direction[j] < 0:
                 reach, blocker = room / -direction[j], j
         for j in range(size):
-            step[j] = max(step[j] + reach * direction[j], -x[free[j]])
+            step[j] = max(step[j] + reach * direction[j], floor[j])
             remaining[j] *= 1 - reach
         if blocker < 0:
             return fixed == 0
-        step[blocker], remaining[blocker] = -x[free[blocker]], 0.0
+        step[blocker], remaining[blocker] = floor[blocker], 0.0
         _remove(factor, size, blocker)
     return False
 
@@ -243,8 +258,8 @@ def _advance(
         rise += slope[j] * step[j]
         if unique[t] > 0:
             move = step[j] / x[t]
-            curvature += unique[t] * move * move
-            loss, gain = max(loss, -move), max(gain, move)
+            curvature += _own_curvature(unique[t], x[t], slope[j]) * step[j] ** 2
+            loss, gain = max(loss, -move * (unique[t] >= 1)), max(gain, abs(move))
         for entry in range(start[t], start[t + 1]):
             row = touched[used] = rows[entry]
             used += seen[row] == 0
@@ -265,6 +280,20 @@ def _advance(
     return max(loss, gain) if length == 1 else np.inf
 
 
+@subroutine
+def _largest_block(
+    columns: Columns, members: Indices, bounds: Indices, first: int, last: int
+) -> tuple[int, int]:
+    """The most transcripts, and the most entries, that any of the blocks has."""
+    largest, entries = 0, 0
+    for b in range(first, last):
+        own = 0
+        for t in members[bounds[b] : bounds[b + 1]]:
+            own += signed(columns.start[t + 1] - columns.start[t])
+        largest, entries = max(largest, signed(bounds[b + 1] - bounds[b])), max(entries, own)
+    return largest, entries
+
+
 @kernel
 def sweep(
     columns: Columns,
@@ -280,13 +309,8 @@ def sweep(
     density: OutFloats,
 ) -> None:
     """Take up to `steps` steps in each block whose slopes are not yet within `tolerance`."""
-    largest, entries = 0, 0
-    for b in range(first, last):
-        own = 0
-        for t in members[bounds[b] : bounds[b + 1]]:
-            own += signed(columns.start[t + 1] - columns.start[t])
-        largest, entries = max(largest, signed(bounds[b + 1] - bounds[b])), max(entries, own)
-    work = np.empty((4, largest))
+    largest, entries = _largest_block(columns, members, bounds, first, last)
+    work = np.empty((5, largest))
     slots, shares = np.empty(entries, np.uint8), np.empty(entries)
     for b in range(first, last):
         block = members[bounds[b] : bounds[b + 1]]
@@ -322,9 +346,32 @@ def _climb(
             break
         free = candidates[:size]
         if factors.drift[b] > _STALE:
-            _hessian(columns, free, x, density, scratch, slots, shares, factor)
+            _hessian(columns, free, slope, x, density, scratch, slots, shares, factor)
             _factor(factor, size, step)
             factors.drift[b], factors.size[b] = 0.0, size
-        if not _walk(factor, free, x, slope, step, work[2], work[3]):
+        floor = work[4, :size]
+        for j, t in enumerate(free):
+            floor[j] = -x[t] * (1 - _FLOOR if columns.unique[t] > 0 else 1.0)
+        if not _walk(factor, floor, slope, step, work[2], work[3]):
             factors.drift[b] = np.inf
         factors.drift[b] += _advance(columns, free, slope, step, scratch, x, density)
+
+
+@kernel
+def block_hessians(
+    columns: Columns,
+    members: Indices,
+    bounds: Indices,
+    x: Floats,
+    density: Floats,
+    scratch: RowScratch,
+    out: Factors,
+) -> None:
+    """Put the lower triangle of each block's Hessian where its factor would be."""
+    largest, entries = _largest_block(columns, members, bounds, 0, len(bounds) - 1)
+    level, slots, shares = np.zeros(largest), np.empty(entries, np.uint8), np.empty(entries)
+    for b in range(len(bounds) - 1):
+        block = members[bounds[b] : bounds[b + 1]]
+        _hessian(
+            columns, block, level, x, density, scratch, slots, shares, out.store[out.start[b] :]
+        )

@@ -1,0 +1,46 @@
+"""Prints each method's accuracy and stability, on sparse and on dense truth, beside salmon's.
+
+A flip is a transcript with no reads (under 0.01) in one of two samples of one truth, and more
+than 5 in the other.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import readurn
+from readurn.io.salmon_classes import write_class_file
+from support import accuracy, read_tsv
+
+
+def salmon(classes, *options):
+    with tempfile.TemporaryDirectory() as name:
+        write_class_file(path := Path(name, "classes.txt"), classes)
+        command = ["salmon", "quant", "-e", path, "-l", "IU", "-p", "1", "-o", name, *options]
+        subprocess.run(command, check=True, capture_output=True)
+        return read_tsv(Path(name, "quant.sf")).NumReads.to_numpy()
+
+
+def main():
+    locus, gene_of = readurn.random_transcriptome(20_000)
+    rows = {}
+    for truth, off in ("sparse", 0.6), ("dense", 0.0):
+        tau = readurn.random_tau(gene_of, 7, off)
+        tallies = [readurn.simulate_tally(locus, 1e7, tau=tau, seed=seed) for seed in (1, 2)]
+        samples = [locus.classes(tally.counts) for tally in tallies]
+        answers = {m: [readurn.estimate(s, m).reads for s in samples] for m in ("ml", "map", "vb")}
+        answers["salmon (VB)"] = [salmon(sample) for sample in samples]
+        answers["salmon --useEM"] = [salmon(sample, "--useEM") for sample in samples]
+        for name, both in answers.items():
+            flips = ((np.min(both, axis=0) < 0.01) & (np.max(both, axis=0) > 5)).sum()
+            rows[truth, name] = accuracy(both[0], tallies[0].true_reads) | {"flips": flips}
+    print(pd.DataFrame(rows).T.round(4).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Is a transcript on at all? The likelihood-ratio test, and the profile-likelihood interval."""
+
+import math
+from collections.abc import Iterable
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from readurn.infer.estimation import estimate
+from readurn.infer.likelihood import log_likelihood
+from readurn.model.checks import Vector, fraction, whole_number
+from readurn.model.classes import ReadClasses
+from readurn.model.structure import keep_columns
+from readurn.model.tabular import Columns
+from readurn.runtime.errors import InputError
+
+_GAP = 1e-4
+_CLOSE = 2e-3  # Nats.
+
+
+class _Point(NamedTuple):
+    """A place on the profile: the transcript's reads, and how far below the maximum that is."""
+
+    reads: float
+    drop: float
+
+
+def presence(
+    classes: ReadClasses,
+    transcripts: Iterable[str | int],
+    *,
+    level: float = 0.95,
+    threads: int | None = None,
+) -> Columns:
+    """For each transcript, by name or number: its reads, their interval, and the test against 0.
+
+    `statistic` is twice the log-likelihood lost without it. Zero is on the boundary, so `p_value`
+    is from the even mixture of 0 and a chi-square with one degree of freedom.
+    """
+    limit = NormalDist().inv_cdf((1 + fraction(level, "level", ends=False)) / 2) ** 2 / 2
+    classes.require_reads()
+    chosen = [
+        _index(classes, t) for t in ([transcripts] if isinstance(transcripts, str) else transcripts)
+    ]
+    rows = []
+    for t in chosen:
+        profile = _Profile(*_neighbourhood(classes, t), threads)
+        without = profile.drop_without()
+        low = 0.0 if without <= limit else profile.end(-1, limit, _Point(0.0, without))
+        high = profile.end(1, limit, _Point(classes.total, math.inf))
+        statistic = 2 * without if without > 2 * profile.gap else 0.0
+        p_value = math.erfc(math.sqrt(statistic / 2)) / 2 if statistic else 1.0
+        rows.append((profile.reads, low, high, statistic, p_value))
+    columns = dict(
+        zip(("reads", "low", "high", "statistic", "p_value"), np.reshape(rows, (-1, 5)).T)
+    )
+    return Columns({"name": [classes.names[t] for t in chosen], **columns})
+
+
+def _index(classes: ReadClasses, transcript: str | int) -> int:
+    if not isinstance(transcript, str):
+        return whole_number(transcript, "a transcript's number", 0, classes.shape[1] - 1)
+    if transcript not in classes.names:
+        raise InputError(
+            f"no transcript is called {transcript!r}; the first is {classes.names[0]!r}"
+        )
+    return classes.names.index(transcript)
+
+
+def _neighbourhood(classes: ReadClasses, t: int) -> tuple[ReadClasses, int]:
+    """The transcripts that share reads with t, however distantly, and one that has all the rest."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    seen = np.flatnonzero(classes.counts)
+    weights = classes.weights[seen]
+    hub = weights.indices[weights.indptr[:-1]]
+    links = hub.repeat(np.diff(weights.indptr)), weights.indices
+    graph = sparse.coo_array((np.ones(weights.nnz, bool), links), shape=(classes.shape[1],) * 2)
+    label = connected_components(graph, directed=False)[1]
+    inside, near = label == label[t], label[hub] == label[t]
+    own, counts = weights[np.flatnonzero(near)][:, np.flatnonzero(inside)], classes.counts[seen]
+    reduced = ReadClasses(
+        sparse.block_diag([own, sparse.eye_array(1)]), [*counts[near], counts[~near].sum()]
+    )
+    return reduced, int(inside[:t].sum())
+
+
+class _Profile:
+    """Multiplying a transcript's weights by a factor moves the maximum along its profile."""
+
+    def __init__(self, classes: ReadClasses, t: int, threads: int | None) -> None:
+        self._classes, self._t, self._threads = classes, t, threads
+        self.gap = max(_GAP, 1e-14 * classes.total)
+        self._best = estimate(classes, threads=threads, gap=self.gap)
+        self.reads = float(self._best.reads[t])
+
+    def _solve(self, classes: ReadClasses) -> Vector:
+        return estimate(classes, threads=self._threads, start=self._best, gap=self.gap).reads
+
+    def _drop(self, nu: Vector) -> float:
+        return max(self._best.log_likelihood - log_likelihood(self._classes, nu=nu, threads=1), 0.0)
+
+    def drop_without(self) -> float:
+        classes = self._classes
+        structure = keep_columns(classes.structure, np.arange(classes.shape[1]) != self._t)
+        if classes.counts[structure.empty_classes].any():
+            return math.inf
+        return self._drop(
+            self._solve(ReadClasses.from_parts(structure, classes.counts, classes.targets))
+        )
+
+    def _at(self, log_factor: float) -> _Point:
+        classes, factors = self._classes, np.ones(self._classes.shape[1])
+        factors[self._t] = math.exp(log_factor)
+        structure = classes.structure.weighted_by_transcript(factors)
+        x = (
+            self._solve(ReadClasses.from_parts(structure, classes.counts, classes.targets))
+            * factors
+        )
+        return _Point(x[self._t] / x.sum() * classes.total, self._drop(x))
+
+    def end(self, sign: int, limit: float, outside: _Point) -> float:
+        """Where the drop reaches `limit` on one side, by bisection on the factor's logarithm."""
+        inside, weak, strong = _Point(self.reads, 0.0), 1e-12, 40.0
+        while strong > 1.001 * weak and limit - inside.drop > _CLOSE < outside.drop - limit:
+            pull = math.sqrt(weak * strong)
+            if (point := self._at(sign * pull)).drop < limit:
+                inside, weak = point, pull
+            else:
+                outside, strong = point, pull
+        if outside.drop == math.inf:
+            return self._unbounded_end(sign, limit, inside)
+        # Between the two the profile is all but straight.
+        along = (limit - inside.drop) / (outside.drop - inside.drop)
+        return inside.reads + along * (outside.reads - inside.reads)
+
+    def _unbounded_end(self, sign: int, limit: float, inside: _Point) -> float:
+        if (
+            sign > 0 and inside.reads == 0
+        ):  # No read fits it: each share it takes is lost to the rest.
+            return -self._classes.total * math.expm1(-limit / self._classes.total)
+        return inside.reads

@@ -1,0 +1,1 @@
+"""Replicates of an estimate: bootstraps, and draws from the posterior."""

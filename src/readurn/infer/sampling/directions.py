@@ -1,0 +1,140 @@
+"""The directions in which the reads say little, along which plain Gibbs sampling would crawl.
+
+Within a block, the transcripts that stand clear of zero form a basis. Each transcript's direction
+raises it by one read, while the basis before it gives way as the Hessian says is cheapest. Such
+directions are conjugate, so one move along each all but forgets the past.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from readurn.infer.solver.blocks import Blocks
+from readurn.infer.solver.columns import Columns
+from readurn.model.checks import Vector
+from readurn.model.structure import Structure
+from readurn.runtime.jit import (
+    Floats,
+    Indices,
+    Integers,
+    OutFloatRows,
+    OutFloats,
+    OutIndices,
+    OutIntegers,
+    kernel,
+    signed,
+    subroutine,
+)
+
+_CLEAR_OF_ZERO = 2.0  # Standard deviations.
+_SLOW = 2.0  # Plain sweeps to forget the past, beyond which a direction is worth its cost.
+_NEGLIGIBLE = 0.02
+
+
+class Directions(NamedTuple):
+    """CSR, with a row a direction: its steps on transcripts, and what they do to the densities.
+
+    `width` is a few standard deviations along it, or 0 where zero is within reach.
+    """
+
+    start: OutIntegers
+    transcripts: OutIndices
+    steps: OutFloats
+    width: OutFloats
+    row_start: OutIntegers
+    rows: OutIndices
+    changes: OutFloats
+
+
+def find_directions(matrix: Structure, columns: Columns, blocks: Blocks, x: Vector) -> Directions:
+    """`blocks.factors` holds the Hessians at `x`, which is near the posterior mean."""
+    from scipy.sparse import csr_array
+
+    size, room = len(blocks.members), len(blocks.factors.store)
+    start, width = np.zeros(size + 1, np.int64), np.empty(size)
+    transcripts, steps = np.empty(room, np.uint32), np.empty(room)
+    falling = np.lexsort(
+        (-x[blocks.members], np.arange(len(blocks.bounds) - 1).repeat(np.diff(blocks.bounds)))
+    )
+    found = _find(
+        blocks.members, blocks.bounds, falling, blocks.factors.store, blocks.factors.start, x,
+        start, transcripts, steps, width,
+    )  # fmt: skip
+    start = start[: found + 1]
+    transcripts, steps = transcripts[: start[-1]].copy(), steps[: start[-1]].copy()
+    by_column = columns.weights, columns.rows.view(np.int32), columns.start.view(np.int32)
+    moves = csr_array(
+        (steps, transcripts.view(np.int32), start.astype(np.int32)), shape=(found, len(x))
+    )
+    effects = moves @ csr_array(by_column, shape=matrix.shape[::-1])
+    by_row = effects.indptr.astype(np.int64), effects.indices.astype(np.uint32), effects.data
+    return Directions(start, transcripts, steps, width[:found], *by_row)
+
+
+@subroutine
+def _project(hessian: Floats, size: int, basis: Integers, own: int, factor: OutFloatRows) -> float:
+    """Fill the factor's next row for transcript `own`. Returns the curvature that it has left."""
+    line, left = factor[len(basis)], hessian[own * size + own]
+    for i, other in enumerate(basis):
+        value = hessian[max(own, other) * size + min(own, other)]
+        for k in range(i):
+            value -= factor[i, k] * line[k]
+        line[i] = value / factor[i, i]
+        left -= line[i] ** 2
+    return max(left, 1e-13 * hessian[own * size + own])
+
+
+@kernel
+def _find(
+    members: Indices,
+    bounds: Indices,
+    falling: Integers,
+    hessians: Floats,
+    offsets: Integers,
+    x: Floats,
+    start: OutIntegers,
+    transcripts: OutIndices,
+    steps: OutFloats,
+    width: OutFloats,
+) -> int:
+    factor, basis, step = np.empty((129, 129)), np.empty(128, np.int64), np.empty(128)
+    found, written = 0, 0
+    for b in range(len(bounds) - 1):
+        first, size = signed(bounds[b]), signed(bounds[b + 1] - bounds[b])
+        hessian, rank = hessians[offsets[b] :], 0
+        for in_basis in True, False:
+            for place in range(first, first + size):
+                own = falling[place] - first
+                t, taken = members[first + own], False
+                for i in range(rank):
+                    taken |= basis[i] == own
+                if taken:
+                    continue
+                curvature = _project(hessian, size, basis[:rank], own, factor)
+                if in_basis and rank and x[t] ** 2 * curvature < _CLEAR_OF_ZERO**2:
+                    continue
+                # How far it can go: by the likelihood, and before a member of the basis is spent.
+                reach = 1 / np.sqrt(curvature)
+                for i in range(rank - 1, -1, -1):
+                    step[i] = -factor[rank, i]
+                    for k in range(i + 1, rank):
+                        step[i] -= factor[k, i] * step[k]
+                    step[i] /= factor[i, i]
+                    if step[i] < 0:
+                        reach = min(reach, x[t] + x[members[first + basis[i]]] / -step[i])
+                if rank and reach**2 > _SLOW * (x[t] + reach + 1):
+                    for i in range(rank):
+                        if (step[i] * reach) ** 2 * hessian[basis[i] * (size + 1)] > _NEGLIGIBLE:
+                            transcripts[written], steps[written] = (
+                                members[first + basis[i]],
+                                step[i],
+                            )
+                            written += 1
+                    transcripts[written], steps[written] = t, 1.0
+                    written += 1
+                    width[found], start[found + 1] = 6 * reach * in_basis, written
+                    found += 1
+                if in_basis:
+                    factor[rank, rank], basis[rank] = np.sqrt(curvature), own
+                    rank += 1
+    return found

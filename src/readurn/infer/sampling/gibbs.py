@@ -1,0 +1,106 @@
+"""Draws from the posterior of nu under a Dirichlet prior on the transcripts that any read fits.
+
+A sweep assigns the reads given the abundances, draws the abundances given the reads (the
+Dirichlet-multinomial conjugacy, as Gamma variables), and slides along the ambiguous directions.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from readurn.infer.passes import Passes
+from readurn.infer.sampling import moves
+from readurn.infer.sampling.directions import Directions, find_directions
+from readurn.infer.sampling.twins import Twins
+from readurn.infer.solver.blocks import Blocks, draw_blocks
+from readurn.infer.solver.columns import reduce_classes
+from readurn.infer.solver.newton import MAX_BLOCK, RowScratch, block_hessians
+from readurn.model.checks import Vector, generator, positive_number, whole_counts
+from readurn.model.classes import ReadClasses
+from readurn.runtime.threads import Pool, split_evenly
+
+PRIOR = 0.2
+CHAINS = 4
+_SWEEPS_PER_DRAW = 2
+_BURN_IN = 10  # Sweeps, twice: the directions are drawn again between them.
+_ROWS_PER_CALL = 5_000_000
+
+
+class Draw(NamedTuple):
+    """Reads as they were assigned, and Gamma(those + prior), which is in proportion to nu."""
+
+    assigned: Vector
+    x: Vector
+
+
+class Sampler:
+    """Some chains, started from an estimate. Their number is fixed, so threads change nothing."""
+
+    def __init__(
+        self, classes: ReadClasses, start: Vector, prior: float, seed: int, pool: Pool
+    ) -> None:
+        whole_counts(classes.counts, "for sampling, counts")
+        self.classes, self.prior, self._pool = classes, positive_number(prior, "prior"), pool
+        self.columns, twin_of, self._live = reduce_classes(classes, pool)
+        self.twins = Twins(twin_of)
+        self._fitting = np.flatnonzero(np.isin(twin_of, self._live))
+        self._exponents = self.columns.unique + prior * self.twins.sizes - 1
+        self._chains = []
+        mean = np.zeros(len(start))
+        mean[self._fitting] = start[self._fitting] + prior
+        for rng in generator(seed).spawn(CHAINS):
+            self._chains.append((Passes(classes, Pool(1)), rng, mean.copy()))
+        for _ in range(2):
+            self._aim(mean)
+            mean = np.mean(pool.map(self._burn_in, range(CHAINS)), axis=0)
+
+    def reads(self, draw: Draw) -> Vector:
+        """The draw of nu, times the number of reads."""
+        return draw.x * (self.classes.total / draw.x.sum())
+
+    def draws(self, count: int) -> Iterator[Draw]:
+        """From each chain in turn."""
+
+        def advance(chain: int) -> Draw:
+            return [self._sweep(chain) for _ in range(_SWEEPS_PER_DRAW)][-1]
+
+        for done in range(0, count, CHAINS):
+            yield from self._pool.map(advance, range(min(CHAINS, count - done)))
+
+    def _aim(self, mean: Vector) -> None:
+        """Find the blocks, their Hessians and the directions, at about the posterior mean."""
+        x, passes = mean.copy(), Passes(self.classes, self._pool)
+        self.twins.merge(x)
+        passes.densities(x)
+        blocks = draw_blocks(passes, self.columns, self._live, x, MAX_BLOCK // 2, 1, 0)
+        scratch = RowScratch.for_rows(len(passes.density))
+        block_hessians(
+            self.columns, blocks.members, blocks.bounds, x, passes.density, scratch, blocks.factors
+        )
+        self.blocks: Blocks = blocks
+        self._moves: Directions = find_directions(self.classes.structure, self.columns, blocks, x)
+        self._runs = split_evenly(
+            self._moves.row_start, 1 + len(self._moves.rows) // _ROWS_PER_CALL
+        )
+
+    def _burn_in(self, chain: int) -> Vector:
+        mean = np.mean([self._sweep(chain).assigned for _ in range(_BURN_IN)], axis=0)
+        mean[self._fitting] += self.prior
+        return mean
+
+    def _sweep(self, chain: int) -> Draw:
+        passes, rng, x = self._chains[chain]
+        matrix, counts, assigned = self.classes.structure, self.classes.row_counts, np.zeros(len(x))
+        self.twins.merge(x)
+        passes.densities(x)
+        for run in self._runs:
+            if not self._pool.closing:
+                moves.slide(self._moves, *run, self._exponents, counts, rng, x, passes.density)
+        self.twins.redraw(x, self.prior, rng)
+        for part in matrix.parts:
+            moves.assign_reads(
+                matrix.start, matrix.members, matrix.weights, counts, x, *part, rng, assigned
+            )
+        x[self._fitting] = rng.standard_gamma(assigned[self._fitting] + self.prior) + 1e-100
+        return Draw(assigned, x.copy())
