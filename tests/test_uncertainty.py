@@ -66,6 +66,13 @@ def test_the_sampler_mixes_on_the_arc_locus(reads):
     assert effective_sizes(np.array(list(readurn.gibbs(classes, 2000)))).min() > 200
 
 
+def test_the_sampler_crosses_a_flat_face():
+    classes = ReadClasses([[1, 0, 1, 0], [1, 0, 0, 1], [0, 1, 1, 0], [0, 1, 0, 1]], [500] * 4)
+    draws = np.array(list(readurn.gibbs(classes, 4000)))
+    assert (draws[:, 0] > draws[:, 2]).mean() == pytest.approx(0.5, abs=0.15)
+    assert effective_sizes(draws).min() > 100
+
+
 def test_effective_size_sees_autocorrelation():
     noise = np.random.default_rng(0).normal(size=(2500, 4, 200))
     slow = np.array(list(itertools.accumulate(noise, lambda last, new: 0.8 * last + new)))

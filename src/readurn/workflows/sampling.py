@@ -60,7 +60,7 @@ def write_posterior(
     draws, tables = max(asked.gibbs, DRAWS * asked.wants_intervals), None
     sizes = EffectiveSize(asked.gibbs or draws, classes.shape[1])
     with pool_for(classes, threads) as pool, ExitStack() as files:
-        sampler = Sampler(classes, result.reads, PRIOR, asked.seed, pool)
+        sampler = Sampler(classes, PRIOR, asked.seed, pool)
         write = (
             files.enter_context(replicate_writer(folder, classes.names)) if asked.gibbs else None
         )

@@ -11,6 +11,7 @@ import numpy as np
 
 from readurn.infer.solver.blocks import Blocks
 from readurn.infer.solver.columns import Columns
+from readurn.infer.solver.newton import MAX_BLOCK
 from readurn.model.checks import Vector
 from readurn.model.structure import Structure
 from readurn.runtime.jit import (
@@ -30,11 +31,16 @@ _CLEAR_OF_ZERO = 2.0  # Standard deviations.
 _SLOW = 2.0  # Plain sweeps to forget the past, beyond which a direction is worth its cost.
 _NEGLIGIBLE = 0.02
 
+# A block is gone through three times: for the basis; for each other transcript alone; and for
+# those that can move far only together, as C and D where A + B = C + D.
+_CLEAR, _ALONE, _TOGETHER = range(3)
+NEAR_ZERO, FLAT = 0.0, -1.0
+
 
 class Directions(NamedTuple):
     """CSR, with a row a direction: its steps on transcripts, and what they do to the densities.
 
-    `width` is a few standard deviations along it, or 0 where zero is within reach.
+    `width` is a few standard deviations along it, or else `NEAR_ZERO` or `FLAT`.
     """
 
     start: OutIntegers
@@ -50,7 +56,7 @@ def find_directions(matrix: Structure, columns: Columns, blocks: Blocks, x: Vect
     """`blocks.factors` holds the Hessians at `x`, which is near the posterior mean."""
     from scipy.sparse import csr_array
 
-    size, room = len(blocks.members), len(blocks.factors.store)
+    size, room = 2 * len(blocks.members), 2 * len(blocks.factors.store)
     start, width = np.zeros(size + 1, np.int64), np.empty(size)
     transcripts, steps = np.empty(room, np.uint32), np.empty(room)
     falling = np.lexsort(
@@ -84,6 +90,16 @@ def _project(hessian: Floats, size: int, basis: Integers, own: int, factor: OutF
     return max(left, 1e-13 * hessian[own * size + own])
 
 
+@subroutine
+def _give_way(factor: OutFloatRows, rank: int, step: OutFloats) -> None:
+    """How each member of the basis moves when the last transcript projected rises by one."""
+    for i in range(rank - 1, -1, -1):
+        step[i] = -factor[rank, i]
+        for k in range(i + 1, rank):
+            step[i] -= factor[k, i] * step[k]
+        step[i] /= factor[i, i]
+
+
 @kernel
 def _find(
     members: Indices,
@@ -97,44 +113,39 @@ def _find(
     steps: OutFloats,
     width: OutFloats,
 ) -> int:
-    factor, basis, step = np.empty((129, 129)), np.empty(128, np.int64), np.empty(128)
+    factor, step = np.empty((MAX_BLOCK, MAX_BLOCK)), np.empty(MAX_BLOCK)
+    basis, alone = np.empty(MAX_BLOCK, np.int64), np.empty(MAX_BLOCK)
     found, written = 0, 0
     for b in range(len(bounds) - 1):
         first, size = signed(bounds[b]), signed(bounds[b + 1] - bounds[b])
-        hessian, rank = hessians[offsets[b] :], 0
-        for in_basis in True, False:
+        block, hessian, rank = members[first:], hessians[offsets[b] :], 0
+        for phase in range(3):
             for place in range(first, first + size):
                 own = falling[place] - first
-                t, taken = members[first + own], False
-                for i in range(rank):
-                    taken |= basis[i] == own
-                if taken:
+                if phase != _CLEAR and alone[own] == 0:  # It is in the basis.
                     continue
-                curvature = _project(hessian, size, basis[:rank], own, factor)
-                if in_basis and rank and x[t] ** 2 * curvature < _CLEAR_OF_ZERO**2:
+                t, curvature = block[own], _project(hessian, size, basis[:rank], own, factor)
+                if phase == _CLEAR and rank and x[t] ** 2 * curvature < _CLEAR_OF_ZERO**2:
+                    alone[own] = 1.0
                     continue
+                _give_way(factor, rank, step)
                 # How far it can go: by the likelihood, and before a member of the basis is spent.
                 reach = 1 / np.sqrt(curvature)
-                for i in range(rank - 1, -1, -1):
-                    step[i] = -factor[rank, i]
-                    for k in range(i + 1, rank):
-                        step[i] -= factor[k, i] * step[k]
-                    step[i] /= factor[i, i]
+                for i in range(rank):
                     if step[i] < 0:
-                        reach = min(reach, x[t] + x[members[first + basis[i]]] / -step[i])
-                if rank and reach**2 > _SLOW * (x[t] + reach + 1):
+                        reach = min(reach, x[t] + x[block[basis[i]]] / -step[i])
+                is_new = phase != _TOGETHER or curvature < alone[own] / 10
+                if rank and is_new and reach**2 > _SLOW * (x[t] + reach + 1):
                     for i in range(rank):
                         if (step[i] * reach) ** 2 * hessian[basis[i] * (size + 1)] > _NEGLIGIBLE:
-                            transcripts[written], steps[written] = (
-                                members[first + basis[i]],
-                                step[i],
-                            )
+                            transcripts[written], steps[written] = block[basis[i]], step[i]
                             written += 1
                     transcripts[written], steps[written] = t, 1.0
                     written += 1
-                    width[found], start[found + 1] = 6 * reach * in_basis, written
-                    found += 1
-                if in_basis:
+                    width[found] = (6 * reach, NEAR_ZERO, FLAT)[phase]
+                    start[found + 1], found = written, found + 1
+                alone[own] = 0.0 if phase == _CLEAR else curvature
+                if phase == _CLEAR or (phase == _TOGETHER and not is_new):
                     factor[rank, rank], basis[rank] = np.sqrt(curvature), own
-                    rank += 1
+                    rank += curvature > 1e-9 * hessian[own * (size + 1)]
     return found

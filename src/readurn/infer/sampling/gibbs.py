@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from readurn.infer.estimation import estimate
 from readurn.infer.passes import Passes
 from readurn.infer.sampling import moves
 from readurn.infer.sampling.directions import Directions, find_directions
@@ -35,11 +36,9 @@ class Draw(NamedTuple):
 
 
 class Sampler:
-    """Some chains, started from an estimate. Their number is fixed, so threads change nothing."""
+    """Some chains. Their number is fixed, so threads change nothing."""
 
-    def __init__(
-        self, classes: ReadClasses, start: Vector, prior: float, seed: int, pool: Pool
-    ) -> None:
+    def __init__(self, classes: ReadClasses, prior: float, seed: int, pool: Pool) -> None:
         whole_counts(classes.counts, "for sampling, counts")
         self.classes, self.prior, self._pool = classes, positive_number(prior, "prior"), pool
         self.columns, twin_of, self._live = reduce_classes(classes, pool)
@@ -47,6 +46,8 @@ class Sampler:
         self._fitting = np.flatnonzero(np.isin(twin_of, self._live))
         self._exponents = self.columns.unique + prior * self.twins.sizes - 1
         self._chains = []
+        # Unlike the maximum, this lies in the middle of any flat face.
+        start = estimate(classes, "map", pool.threads, gap=max(1e-3, 1e-14 * classes.total)).reads
         mean = np.zeros(len(start))
         mean[self._fitting] = start[self._fitting] + prior
         for rng in generator(seed).spawn(CHAINS):

@@ -54,7 +54,7 @@ def uncertainty(
         )
     result = estimate_for(classes, result, threads)
     with pool_for(classes, threads) as pool:
-        sampler = Sampler(classes, result.reads, prior, seed, pool)
+        sampler = Sampler(classes, prior, seed, pool)
         return summarise(sampler, sampler.draws(draws), draws, result, genes, level, seed, pool)
 
 

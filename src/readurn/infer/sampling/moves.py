@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from readurn.infer.sampling.directions import Directions
+from readurn.infer.sampling.directions import FLAT, NEAR_ZERO, Directions
 from readurn.runtime.jit import Floats, Indices, OutFloats, kernel, signed, subroutine
 
 _FEW_READS = 8
@@ -75,6 +75,14 @@ def _log_ratio(
     return total
 
 
+@subroutine
+def _move(moves: Directions, d: int, s: float, x: OutFloats, density: OutFloats) -> None:
+    for at in range(moves.start[d], moves.start[d + 1]):
+        x[moves.transcripts[at]] += s * moves.steps[at]
+    for at in range(moves.row_start[d], moves.row_start[d + 1]):
+        density[moves.rows[at]] += s * moves.changes[at]
+
+
 @kernel
 def slide(
     moves: Directions,
@@ -89,14 +97,15 @@ def slide(
     """Slice sampling along each direction, with the reads' transcripts summed out.
 
     Where zero is within reach it works on the logit of the place along the line, on which the
-    prior's spikes at the two ends are gentle slopes.
+    prior's spikes at the two ends are gentle slopes. A flat line can have a peak at each end, so
+    there a leap to the mirror image is tried too.
     """
     for d in range(first, last):
         below, above = _FAR, _FAR
         for at in range(moves.start[d], moves.start[d + 1]):
             room = x[moves.transcripts[at]] / moves.steps[at]
             below, above = (min(below, room), above) if room > 0 else (below, min(above, -room))
-        on_logit = moves.width[d] == 0
+        on_logit = moves.width[d] <= NEAR_ZERO
         width = _LOGIT_WIDTH if on_logit else moves.width[d]
         low = -width * rng.random()
         high, level = low + width, -rng.standard_exponential()
@@ -111,9 +120,11 @@ def slide(
                     shift - 2 * np.log(stretch),
                 )
             if _log_ratio(moves, d, exponents, counts, x, density, s) + jacobian > level:
-                for at in range(moves.start[d], moves.start[d + 1]):
-                    x[moves.transcripts[at]] += s * moves.steps[at]
-                for at in range(moves.row_start[d], moves.row_start[d + 1]):
-                    density[moves.rows[at]] += s * moves.changes[at]
+                _move(moves, d, s, x, density)
+                below, above = below + s, above - s
                 break
             low, high = (shift, high) if shift < 0 else (low, shift)
+        if moves.width[d] == FLAT:
+            leap = _log_ratio(moves, d, exponents, counts, x, density, above - below)
+            if leap > -rng.standard_exponential():
+                _move(moves, d, above - below, x, density)

@@ -75,7 +75,6 @@ def bootstrap(
 def gibbs(
     classes: ReadClasses,
     draws: int,
-    result: Estimate | None = None,
     *,
     prior: float = PRIOR,
     seed: int = 0,
@@ -86,11 +85,10 @@ def gibbs(
     The prior is Dirichlet(`prior`) on the transcripts that any read fits; the others stay at 0.
     """
     draws = whole_number(draws, "draws", 0, MAX_REPLICATES)
-    start = estimate_for(classes, result, threads)
 
     def stream() -> Iterator[Vector]:
         with pool_for(classes, threads) as pool:
-            sampler = Sampler(classes, start.reads, prior, seed, pool)
+            sampler = Sampler(classes, prior, seed, pool)
             yield from map(sampler.reads, sampler.draws(draws))
 
     return stream()
