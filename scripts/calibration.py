@@ -25,7 +25,7 @@ LEVELS = {
     "100 to 1,000": (100, 1e3),
     "more": (1e3, np.inf),
 }
-REPLICATES = 200
+REPLICATES = 39  # Their least and greatest are then the ends of a 95% interval.
 
 
 def percentiles(replicates):

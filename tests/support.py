@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import io, sparse, stats
 
 import readurn
 
@@ -129,3 +129,36 @@ def true_leaders(tables, names, genes, tau):
     calls = tables.dominant.to_pandas().query("runner_up != '' and reads > 0")
     best = truth.groupby("gene").tau.max()[calls.gene].to_numpy()
     return calls.p_leads.to_numpy()[best > 0], (truth.tau[calls.top].to_numpy() == best)[best > 0]
+
+
+def simulated_cells(genes, cells, reads):
+    """Classes, and a sparse matrix of cells by classes."""
+    classes, rng = simulated_sample(genes, 1e9, 0)[0], np.random.default_rng(0)
+    return classes, drawn_cells(classes, cells, reads, rng)
+
+
+def drawn_cells(classes, cells, reads, rng):
+    drawn = rng.choice(classes.shape[0], cells * reads, p=classes.counts / classes.total)
+    places = np.arange(cells).repeat(reads), drawn
+    return sparse.csr_array((np.ones(len(drawn)), places), shape=(cells, classes.shape[0]))
+
+
+def write_kallisto(folder, classes, counts):
+    """As kallisto has them: a class for each transcript alone, then each other set once."""
+    weights, size = classes.weights, classes.shape[1]
+    number = {str(t): t for t in range(size)}
+    sets = (",".join(map(str, own)) for own in np.split(weights.indices, weights.indptr[1:-1]))
+    columns, counts = (
+        np.array([number.setdefault(own, len(number)) for own in sets]),
+        counts.tocoo(),
+    )
+    merged = sparse.csr_array(
+        (counts.data, (counts.row, columns[counts.col])), (counts.shape[0], len(number))
+    )
+    folder.mkdir()
+    io.mmwrite(folder / "matrix.tcc.mtx", merged, symmetry="general")
+    (folder / "matrix.ec").write_text("".join(f"{c}\t{own}\n" for own, c in number.items()))
+    (folder / "matrix.cells").write_text("".join(f"c{row}\n" for row in range(counts.shape[0])))
+    (folder / "transcripts.txt").write_text("\n".join(classes.names) + "\n")
+    lengths = zip(classes.names, classes.lengths)
+    (folder / "lengths.tsv").write_text("".join(f"{name}\t{size:.0f}\n" for name, size in lengths))

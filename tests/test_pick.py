@@ -200,7 +200,7 @@ def test_the_learnt_prior_is_calibrated_on_thinned_real_tables(data, name):
 def test_the_plot_shows_the_two_intervals():
     from matplotlib.figure import Figure
 
-    ax = readurn.plot_posterior([30, 127, 1], Figure().subplots(), names=["$\\x$", "_b", "c"])
+    ax = readurn.plots.plot_posterior([30, 127, 1], Figure().subplots(), names=["$\\x$", "_b", "c"])
     low, high = readurn.dirichlet_posterior([30, 127, 1]).intervals()
     spans = [(span.get_x(), span.get_x() + span.get_width()) for span in ax.patches]
     assert_allclose(spans, [(low[1], high[1]), (low[0], high[0])])

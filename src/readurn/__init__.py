@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        if name in ("kernels", "reference"):
+        if name in ("kernels", "plots", "reference"):
             return importlib.import_module(f"readurn.{name}")
         if name == "__all__" or not name.startswith("_"):
             api = importlib.import_module("readurn.api")
@@ -24,4 +24,4 @@ else:
         raise AttributeError(f"module 'readurn' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted([*__getattr__("__all__"), "kernels", "reference", "__version__"])
+        return sorted([*__getattr__("__all__"), "kernels", "plots", "reference", "__version__"])

@@ -8,6 +8,7 @@ from readurn.infer.likelihood import (
     log_likelihood,
     responsibilities,
 )
+from readurn.infer.many import Estimates, estimate_many
 from readurn.infer.profile import presence
 from readurn.infer.sampling.intervals import uncertainty
 from readurn.infer.sampling.replicates import bootstrap, gibbs
@@ -20,20 +21,23 @@ from readurn.model.options import QuantOptions, ReadOptions
 from readurn.model.units import nu_to_tau, nu_to_tpm, tau_to_nu, tau_to_tpm, tpm_to_nu, tpm_to_tau
 from readurn.pick.posterior import dirichlet_posterior, keep_largest
 from readurn.pick.verdicts import Rule
-from readurn.report.call_plots import plot_posterior
 from readurn.runtime.errors import ConvergenceWarning, InputError, OutputError, ReadurnError
 from readurn.simulate.clones import simulate_clones
 from readurn.simulate.reads import simulate_counts, simulate_reads, simulate_tally, stream_reads
 from readurn.simulate.transcriptome import random_tau, random_transcriptome
+from readurn.workflows.cells import quantify_cells
 from readurn.workflows.loading import load_classes
 from readurn.workflows.picking import pick_files, pick_top
 from readurn.workflows.quantify import quantify
+from readurn.workflows.reporting import write_report
 from readurn.workflows.scoring import score
+from readurn.workflows.studies import batch
 
 __all__ = [
     "Calls",
     "ConvergenceWarning",
     "Estimate",
+    "Estimates",
     "InputError",
     "LearntPrior",
     "Locus",
@@ -44,10 +48,12 @@ __all__ = [
     "ReadurnError",
     "Rule",
     "Step",
+    "batch",
     "bootstrap",
     "dirichlet_posterior",
     "em_step",
     "estimate",
+    "estimate_many",
     "expected_counts",
     "gibbs",
     "keep_largest",
@@ -59,9 +65,9 @@ __all__ = [
     "nu_to_tpm",
     "pick_files",
     "pick_top",
-    "plot_posterior",
     "presence",
     "quantify",
+    "quantify_cells",
     "random_tau",
     "random_transcriptome",
     "responsibilities",
@@ -77,4 +83,5 @@ __all__ = [
     "tpm_to_nu",
     "tpm_to_tau",
     "uncertainty",
+    "write_report",
 ]

@@ -6,9 +6,11 @@ import warnings
 
 import click
 
-from readurn.cli import pick, presence, quant, score, simulate, terminal
+from readurn.cli import batch, pick, presence, quant, report, score, simulate, terminal
 from readurn.runtime.errors import ReadurnError
 from readurn.version import VERSION
+
+_INTERRUPTED = 130
 
 
 class _Program(click.Group):
@@ -23,7 +25,7 @@ class _Program(click.Group):
             raise click.ClickException("out of memory; give the job more") from None
         except KeyboardInterrupt:
             terminal.note("Interrupted.")
-            context.exit(130)
+            context.exit(_INTERRUPTED)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -32,7 +34,16 @@ def main() -> None:
     """Turn sequencing read counts into answers one can trust."""
 
 
-for command in pick.pick, presence.presence, quant.quant, score.score, simulate.simulate:
+for command in (
+    batch.batch,
+    batch.cells,
+    report.report,
+    pick.pick,
+    presence.presence,
+    quant.quant,
+    score.score,
+    simulate.simulate,
+):
     main.add_command(command)
 
 
@@ -42,5 +53,9 @@ def run() -> None:
     gc.set_threshold(200_000)  # Loading Numba makes many objects and little garbage.
     try:
         main(prog_name="readurn")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            os._exit(_INTERRUPTED)  # Without waiting for threads that are still at work.
+        raise
     finally:
         gc.freeze()  # Spares the last collection, a tenth of a second.

@@ -44,7 +44,7 @@ def _choice(flag: str, choices: str, what: str) -> Decorator:
     return click.option(flag, type=kind, default=choices.split()[0], show_default=True, help=what)
 
 
-reading = together(
+lengths = together(
     click.option("--lengths", metavar="FILE", help="A FASTA, .fai, quant.sf or abundance.tsv."),
     click.option(
         "--no-length-correction",
@@ -59,6 +59,10 @@ reading = together(
         metavar="MEAN[,SD]",
         help="In place of what the input tells; single-end reads assume 200,80.",
     ),
+)
+
+reading = together(
+    lengths,
     click.option("--sample", metavar="NAME", help="Which row of a kallisto matrix."),
     _choice("--read-type", "auto short long", "Of alignments."),
     _choice("--strand", "auto unstranded forward reverse", "Of read 1, in alignments."),
@@ -73,9 +77,15 @@ reading = together(
     click.option("--tmp-dir", metavar="DIR", help="Where they spill.  [default: the system's]"),
 )
 
+method = _choice("--method", "ml map em vb rescue", "ml is the certified maximum likelihood.")
+
+genes = click.option(
+    "--genes", metavar="FILE", help="A GTF, GFF3 or table; adds the genes' tables."
+)
+
 quantifying = together(
-    _choice("--method", "ml map em vb rescue", "ml is the certified maximum likelihood."),
-    click.option("--genes", metavar="FILE", help="A GTF, GFF3 or table; adds the genes' tables."),
+    method,
+    genes,
     click.option("--save-classes", is_flag=True, help="Write the classes in salmon's format."),
     click.option("--save-reads", is_flag=True, help="Write each aligned read's responsibilities."),
     click.option("--bootstraps", type=int, default=0, metavar="N", help="Write N bootstraps."),

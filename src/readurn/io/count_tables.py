@@ -1,8 +1,7 @@
 """Gathers tables of sequence counts, of any shape, into one `CountTable`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from io import BufferedReader
 from itertools import chain
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from readurn.io.count_columns import FILE, ColumnChoice, Roles, find_roles
-from readurn.io.frames import ROW, Sheet, read_sheet, sheet_from_frame
+from readurn.io.frames import ROW, Sheet, polars_errors, read_sheet, sheet_from_frame
 from readurn.io.source import FileError, PathLike, open_bytes, sample_name
 from readurn.io.table import GROUPED_THOUSANDS, plain
 from readurn.model.checks import MAX_READS
@@ -35,7 +34,7 @@ class Gatherer:
         self.readings: list[str] = []  # How each table was understood, for the user to see.
 
     def add_file(self, path: PathLike) -> None:
-        with open_bytes(path) as stream, _polars_errors(path):
+        with open_bytes(path) as stream, polars_errors(path):
             head = stream.peek(1)[:1]
             if head in (b">", b"@") or (not head and _named_as_reads(path)):
                 self._add_reads(path, stream)
@@ -43,7 +42,7 @@ class Gatherer:
                 self._add_sheet(read_sheet(path, stream))
 
     def add_frame(self, frame: Any) -> None:
-        with _polars_errors("the frame"):
+        with polars_errors("the frame"):
             self._add_sheet(sheet_from_frame("the frame", frame))
 
     def table(self, threads: int | None) -> CountTable:
@@ -149,15 +148,6 @@ class Gatherer:
 def _named_as_reads(path: PathLike) -> bool:
     """An empty file can be told only by its name. It is a sample with no reads."""
     return bool({"fa", "fasta", "fna", "fq", "fastq"} & set(str(path).lower().split(".")[-2:]))
-
-
-@contextmanager
-def _polars_errors(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        cause = str(error).splitlines()[0]
-        raise FileError(path, f"it cannot be read as a table ({cause}); save it again") from None
 
 
 def _ranks(column: pl.Series) -> tuple[np.ndarray, pl.Series]:

@@ -14,16 +14,16 @@ from readurn.runtime.errors import OutputError
 
 # Lists what readurn wrote in a folder. Only a folder that holds nothing else is replaced.
 MANIFEST = ".readurn-files.json"
-_STAGING = ".readurn-partial-"
+STAGING = ".readurn-partial-"
 
 
 @contextmanager
 def new_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Gives a path to write, which becomes `path` if the block ends well. "-" is stdout."""
-    with _writing(path):
+    with writing(path):
         given = Path("/dev/stdout" if path == "-" else path)
         target = given.resolve()
-        _refuse_inputs(path, target, inputs)
+        refuse_inputs(path, target, inputs)
         if target.is_dir():
             raise OutputError(f"{path} is a folder; name a file")
         if given == Path("/dev/stdout") or (given.exists() and not given.is_file()):
@@ -49,9 +49,9 @@ def new_files(paths: list[PathLike], inputs: list[PathLike]) -> Iterator[dict[Pa
 @contextmanager
 def new_folder(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Gives an empty folder to fill, which becomes `path` if the block ends well."""
-    with _writing(path):
+    with writing(path):
         target = Path(path).resolve()
-        _refuse_inputs(path, target, inputs)
+        refuse_inputs(path, target, inputs)
         _refuse_foreign(path, target)
         # A mount point cannot be renamed, and the working folder should not be.
         in_place = target.exists() and (
@@ -86,7 +86,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 @contextmanager
-def _writing(path: PathLike) -> Iterator[None]:
+def writing(path: PathLike) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
@@ -97,11 +97,11 @@ def _writing(path: PathLike) -> Iterator[None]:
 
 
 def _staging_path(folder: Path, suffix: str = "") -> Path:
-    return folder / f"{_STAGING}{uuid.uuid4().hex[:12]}{suffix}"
+    return folder / f"{STAGING}{uuid.uuid4().hex[:12]}{suffix}"
 
 
 def _entries(folder: Path) -> list[Path]:
-    return [entry for entry in folder.iterdir() if not entry.name.startswith(_STAGING)]
+    return [entry for entry in folder.iterdir() if not entry.name.startswith(STAGING)]
 
 
 def _files(folder: Path) -> Iterator[str]:
@@ -112,7 +112,7 @@ def _files(folder: Path) -> Iterator[str]:
             yield entry.name
 
 
-def _refuse_inputs(path: PathLike, target: Path, inputs: Iterable[PathLike]) -> None:
+def refuse_inputs(path: PathLike, target: Path, inputs: Iterable[PathLike]) -> None:
     for source in inputs:
         if Path(source).resolve().is_relative_to(target) and os.fspath(source) != "-":
             raise OutputError(f"writing {path} would destroy the input {source}; write elsewhere")

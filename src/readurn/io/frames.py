@@ -1,6 +1,7 @@
 """Tables of any size, from text, xlsx or Parquet, as polars frames a piece at a time."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedReader, BytesIO
 from itertools import chain
 from pathlib import Path
@@ -15,6 +16,7 @@ from readurn.runtime.errors import OutputError
 
 ROW = "row"  # Each row's number, as a spreadsheet shows it.
 _PIECE_BYTES = 1 << 24
+_ROWS_PER_WRITE = 100_000
 _XLSX_ROWS = 1_048_575
 
 
@@ -24,6 +26,15 @@ class Sheet(NamedTuple):
     path: PathLike
     header: list[str]
     pieces: Iterator[pl.DataFrame]
+
+
+@contextmanager
+def polars_errors(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).splitlines()[0]
+        raise FileError(path, f"it cannot be read as a table ({cause}); save it again") from None
 
 
 def read_sheet(path: PathLike, stream: BufferedReader) -> Sheet:
@@ -141,12 +152,20 @@ def write_frame(path: Path, frame: pl.DataFrame) -> None:
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
     file: Any = xopen(path, "wb", threads=0)
     with file:
+        # Through memory: given the file, polars would write past its compression.
         if ".parquet" in suffixes:
-            frame.write_parquet(file)
+            frame.write_parquet(content := BytesIO())
+            file.write(content.getbuffer())
         elif ".xlsx" in suffixes:
             file.write(_as_workbook(frame))
         else:
-            frame.write_csv(file, separator="," if ".csv" in suffixes else "\t")
+            for first in range(0, max(len(frame), 1), _ROWS_PER_WRITE):
+                frame.slice(first, _ROWS_PER_WRITE).write_csv(
+                    content := BytesIO(),
+                    separator="," if ".csv" in suffixes else "\t",
+                    include_header=first == 0,
+                )
+                file.write(content.getbuffer())
 
 
 def _as_workbook(frame: pl.DataFrame) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from io import BufferedReader
 
 from readurn.io.names import match_names
-from readurn.io.source import FileError, PathLike, open_bytes, whole_lines
+from readurn.io.source import FileError, PathLike, open_bytes, remember_last, whole_lines
 from readurn.io.table import Table, plain
 from readurn.model.genes import Genes
 
@@ -15,7 +15,8 @@ _FEATURE_LINE = re.compile(
 _PARTS_OF_TRANSCRIPTS = "(?i)^(exon|cds|.*utr|.*_codon|intron|selenocysteine.*)$"
 
 
-def read_genes(path: PathLike, transcripts: Sequence[str]) -> Genes:
+@remember_last
+def read_genes(path: PathLike, transcripts: tuple[str, ...]) -> Genes:
     """A transcript that the file lacks becomes a gene of its own."""
     with open_bytes(path) as stream:
         head = stream.peek(1)

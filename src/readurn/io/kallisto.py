@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from readurn.io.class_lines import NUMBERED, read_class_lines
-from readurn.io.source import FileError, first_existing, open_bytes, read_text
+from readurn.io.source import (
+    FileError,
+    PathLike,
+    first_existing,
+    open_bytes,
+    read_text,
+    remember_last,
+)
 from readurn.io.table import Table
 from readurn.model.checks import Vector
 from readurn.model.fragments import Fragments
@@ -71,9 +78,9 @@ def _beside(files: KallistoFiles, name: str) -> Path | None:
     )
 
 
-def read_transcript_names(files: KallistoFiles) -> list[str] | None:
+def read_transcript_names(files: KallistoFiles) -> tuple[str, ...] | None:
     path = _beside(files, "transcripts.txt")
-    return read_text(path).split() if path else None
+    return tuple(read_text(path).split()) if path else None
 
 
 def read_kallisto(files: KallistoFiles, transcripts: int | None, pool: Pool) -> KallistoCounts:
@@ -90,18 +97,22 @@ def read_kallisto(files: KallistoFiles, transcripts: int | None, pool: Pool) -> 
         counts = _matrix(files.counts, len(numbers))
     else:
         counts = _one_sample(files.counts, len(numbers))
-    stem = files.counts.name.removesuffix(".gz").removesuffix(".mtx").removesuffix(".tcc")
-    path = _find(files.counts.parent, f"{stem}.cells", f"{stem}.barcodes.txt")
-    samples = read_text(path).split() if path else [str(row + 1) for row in range(counts.shape[0])]
-    if len(set(samples)) != counts.shape[0] or len(samples) != counts.shape[0]:
-        message = (
-            f"it has {len(set(samples)):,} distinct names for {counts.shape[0]:,} rows of counts"
-        )
-        raise FileError(path or files.counts, f"{message}; give the names of this matrix")
+    samples = read_sample_names(files) or [str(row + 1) for row in range(counts.shape[0])]
+    if not len(set(samples)) == len(samples) == counts.shape[0]:
+        message = f"there are {len(set(samples)):,} distinct names for {counts.shape[0]:,} rows"
+        raise FileError(files.counts, f"{message}; put this matrix's own names beside it")
     return KallistoCounts(structure, counts, samples)
 
 
-def _matrix(path: Path, classes: int) -> csr_array:
+def read_sample_names(files: KallistoFiles) -> list[str]:
+    """Of the matrix's rows; none if there is no such file."""
+    stem = files.counts.name.removesuffix(".gz").removesuffix(".mtx").removesuffix(".tcc")
+    path = _find(files.counts.parent, f"{stem}.cells", f"{stem}.barcodes.txt")
+    return read_text(path).split() if path else []
+
+
+@remember_last
+def _matrix(path: PathLike, classes: int) -> csr_array:
     from scipy.io import mminfo, mmread
 
     with open_bytes(path) as stream:

@@ -1,18 +1,18 @@
 """Transcripts' lengths, from a FASTA, a .fai, or a table such as quant.sf or abundance.tsv."""
 
-from collections.abc import Sequence
 from io import BufferedReader
 
 import numpy as np
 
 from readurn.io.abundance_table import NAME_COLUMNS
 from readurn.io.names import match_names
-from readurn.io.source import FileError, PathLike, open_bytes
+from readurn.io.source import FileError, PathLike, open_bytes, remember_last
 from readurn.io.table import Table, number_or_nan
 from readurn.model.targets import Targets
 
 
-def read_lengths(path: PathLike, names: Sequence[str] | None) -> Targets:
+@remember_last
+def read_lengths(path: PathLike, names: tuple[str, ...] | None) -> Targets:
     """The named transcripts, or all of the file's, with effective lengths if it has them."""
     with open_bytes(path) as stream:
         if stream.peek(1)[:1] == b">":
@@ -28,7 +28,7 @@ def read_lengths(path: PathLike, names: Sequence[str] | None) -> Targets:
     else:
         raise FileError(path, "there is no Length column; give a FASTA, or names and lengths")
     row_of = table.by_name(name or 0)
-    names = list(row_of) if names is None else names
+    names = tuple(row_of) if names is None else names
     if None in (found := match_names(names, row_of)):
         message = f"it has no length for {names[found.index(None)]!r}"
         raise FileError(path, f"{message}; give this sample's own transcripts")

@@ -5,15 +5,20 @@ from typing import Any
 
 from readurn.io.abundance_table import write_abundances
 from readurn.io.destination import write_json, write_text
-from readurn.io.table import write_table
-from readurn.model.estimate import Estimate
+from readurn.io.table import write_columns, write_table
+from readurn.model.checks import Vector
+from readurn.model.estimate import Estimate, Step
+from readurn.model.locus import Locus
 from readurn.model.sample import Sample
+from readurn.model.tabular import Columns
 from readurn.version import VERSION
 
 # The format level that importers look for, not a claim to be salmon.
 SALMON_FORMAT = "1.10.1"
 META_INFO = "aux_info/meta_info.json"
 READS = "aux_info/reads.tsv"
+TRACE = "aux_info/trace.tsv"
+LOCUS = "aux_info/locus.tsv"
 FRAGMENTS = "libParams/flenDist.txt"
 
 
@@ -47,7 +52,15 @@ def write_quant_folder(
     write_json(folder / META_INFO, meta)
     fates = {"assigned": classes.total, **sample.dropped, "total": processed}
     write_table(folder / READS, {"fate": ("%s", fates), "reads": ("%.16g", fates.values())})
+    write_columns(folder / TRACE, Columns(dict(zip(Step._fields, zip(*result.trace)))))
     if sample.fragments:
         line = "\t".join(f"{share:.6g}" for share in sample.fragments.probabilities.tolist())
         write_text(folder / FRAGMENTS, line + "\n")
     return meta
+
+
+def write_locus_table(folder: Path, locus: Locus, tau: dict[str, Vector | None]) -> None:
+    """Each isoform's segments, and its tau in each answer that there is."""
+    segments = [",".join(map(str, own)) for own in locus.isoforms]
+    known = {name: values for name, values in tau.items() if values is not None}
+    write_columns(folder / LOCUS, Columns({"name": locus.names, "segments": segments, **known}))

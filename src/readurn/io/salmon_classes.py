@@ -19,7 +19,7 @@ CLASS_FILE = "aux_info/eq_classes.txt.gz"
 
 
 class ClassFile(NamedTuple):
-    names: list[str]
+    names: tuple[str, ...]
     structure: Structure
     counts: Vector
     weighted: bool  # If so, the weights already hold 1 / effective length.
@@ -41,7 +41,7 @@ def read_class_file(path: PathLike, stream: BufferedReader, pool: Pool) -> Class
     transcripts = _header_number(path, next(lines, None), "transcripts")
     classes = _header_number(path, next(lines, None), "classes")
     check_size(classes, transcripts)
-    names = [line.strip().decode() for _, line in islice(lines, transcripts)]
+    names = tuple(line.strip().decode() for _, line in islice(lines, transcripts))
     if len(names) < transcripts:
         message = f"it ends after {len(names):,} of {transcripts:,} names; is it cut short?"
         raise FileError(path, message)

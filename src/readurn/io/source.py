@@ -1,16 +1,17 @@
 """The one way in for files, compressed or not. Whatever goes wrong names the file."""
 
+import functools
 import json
 import lzma
 import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from isal.igzip_lib import IsalError
 from xopen import xopen
@@ -18,6 +19,7 @@ from xopen import xopen
 from readurn.runtime.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Content = TypeVar("Content")
 _CORRUPT: Any = EOFError, zlib.error, IsalError, lzma.LZMAError
 
 
@@ -109,5 +111,27 @@ def first_existing(folder: Path, *names: str) -> Path | None:
 
 def require_file(path: PathLike) -> None:
     """Fail now, and not after the long work that comes before the file is read."""
+    file_state(path)
+
+
+def file_state(path: PathLike) -> tuple[int, int, int]:
+    """What changes when a file does, even if a copy keeps its time of modification."""
     with blaming(path):
-        Path(path).stat()
+        status = Path(path).stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def remember_last(read: Callable[[PathLike, Any], Content]) -> Callable[[PathLike, Any], Content]:
+    """Keeps a reader's last result while its file stays the same: a batch's samples share it."""
+
+    @functools.lru_cache(maxsize=1)
+    def cached(_: object, path: str, argument: Any) -> Content:
+        return read(path, argument)
+
+    @functools.wraps(read)
+    def reader(path: PathLike, argument: Any) -> Content:
+        if not Path(path).is_file():
+            return read(path, argument)
+        return cached((Path(path).resolve(), file_state(path)), os.fspath(path), argument)
+
+    return reader

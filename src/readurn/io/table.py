@@ -187,7 +187,11 @@ def write_columns(path: Path, table: Columns) -> None:
 
 
 def format_columns(table: Columns) -> str:
-    """Tab-separated, with real numbers to seven digits."""
-    columns = vars(table).items()
-    real = {name for name, own in columns if isinstance(own, np.ndarray) and own.dtype.kind == "f"}
-    return _format({name: ("%.7g" if name in real else "%s", own) for name, own in columns})
+    """Tab-separated, with arrays of real numbers to seven digits, and nothing for None."""
+
+    def formatted(values: Any) -> tuple[str, Any]:
+        if isinstance(values, np.ndarray):
+            return "%.7g" if values.dtype.kind == "f" else "%s", values
+        return "%s", ["" if value is None else value for value in values]
+
+    return _format({name: formatted(values) for name, values in vars(table).items()})

@@ -156,6 +156,6 @@ class Calls(Tabular):
 
 
 _NUMBERS = (
-    *("runner_up_reads", "reads", "top_share", "purity_low", "purity_high"),
+    *("runner_up_reads", "reads", "distinct", "top_share", "purity_low", "purity_high"),
     *("p_error", "log10_p_error", "p_impure", "p_wrong", "p_largest", "interval_rule"),
 )

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from readurn.model.checks import Vector
 from readurn.model.targets import Targets
-from readurn.runtime.keyed import sum_by
+from readurn.runtime.keyed import membership, sum_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,10 @@ class Genes:
 
     def sum(self, values: Vector) -> Vector:
         return sum_by(self.of, values, len(self.names))
+
+    def membership(self) -> Any:
+        """A sparse 0/1 matrix, genes by transcripts."""
+        return membership(self.of, len(self.names))
 
     def shares(self, values: Vector) -> Vector:
         """Each transcript's share of its gene's total; NaN where that is 0."""

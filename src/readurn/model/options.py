@@ -62,7 +62,7 @@ class ReadOptions:
     def refuse_unused(self, kind: str, *names: str) -> None:
         """An option that this kind of input has no use for is a mistake, not a thing to ignore."""
         for name in names:
-            if getattr(self, name) != getattr(ReadOptions, name):
+            if getattr(self, name) != getattr(type(self), name):
                 flag = "no-" * (name == "length_correction") + name.replace("_", "-")
                 raise InputError(f"--{flag} does not apply to {kind}; leave it out")
 

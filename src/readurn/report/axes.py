@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
+from readurn.model.tabular import Tabular
 from readurn.runtime.errors import need
 
 if TYPE_CHECKING:
@@ -18,7 +20,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
     "#cc79a7",
     "#999999",
 )
-_LONGEST_LABEL = 32
+_LONGEST_LABEL = 40
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -34,3 +36,14 @@ def label(name: object) -> str:
     if len(text) > _LONGEST_LABEL:
         text = f"{text[: _LONGEST_LABEL // 2 - 1]}…{text[-_LONGEST_LABEL // 2 :]}"
     return text.replace("$", r"\$")
+
+
+def name_rows(ax: Axes, names: Sequence[object]) -> None:
+    """Label the rows 0, 1 and so on, from the top down."""
+    ax.set_yticks(range(len(names)), map(label, names), fontsize="small")
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def as_frame(table: Any) -> Any:
+    """A polars frame, from itself or from one of readurn's results."""
+    return table.to_polars() if isinstance(table, Tabular) else table

@@ -1,5 +1,7 @@
 """Sorting, summing and grouping by whole-number keys."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,6 +11,14 @@ from readurn.runtime.jit import Indices, Integers, OutFloats, OutIndices, kernel
 def sum_by(keys: NDArray[np.integer], values: ArrayLike, size: int) -> OutFloats:
     """The sum of the values of each key from 0 up to `size`."""
     return np.bincount(keys, values, size).astype(np.float64, copy=False)
+
+
+def membership(keys: NDArray[np.integer], size: int) -> Any:
+    """A sparse 0/1 matrix with a row a key and a column an item. A negative key is in no row."""
+    from scipy.sparse import csr_array
+
+    items = np.flatnonzero(keys >= 0)
+    return csr_array((np.ones(len(items)), (keys[items], items)), shape=(size, len(keys)))
 
 
 @kernel

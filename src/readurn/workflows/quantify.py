@@ -9,7 +9,7 @@ from readurn.infer.sampling.intervals import Uncertainty
 from readurn.io.abundance_table import write_gene_tables
 from readurn.io.destination import new_folder
 from readurn.io.gene_map import read_genes
-from readurn.io.quant_folder import write_quant_folder
+from readurn.io.quant_folder import write_locus_table, write_quant_folder
 from readurn.io.read_table import write_read_shares
 from readurn.io.salmon_classes import CLASS_FILE, write_class_file
 from readurn.io.source import FileError, PathLike, require_file
@@ -38,7 +38,18 @@ def quantify(
     **options: Any,
 ) -> Quantified:
     """What `readurn quant` does. The options are those of `QuantOptions`."""
-    asked = QuantOptions(**options)
+    return quantify_into(output, path, QuantOptions(**options), threads, {}, progress)
+
+
+def quantify_into(
+    output: PathLike,
+    path: PathLike,
+    asked: QuantOptions,
+    threads: int | None,
+    notes: dict[str, str],
+    progress: Callable[[str], object] = lambda _: None,
+) -> Quantified:
+    """`notes` go into cmd_info.json."""
     with new_folder(output, [path, *asked.files]) as folder:
         for file in asked.files:
             require_file(file)
@@ -63,8 +74,11 @@ def quantify(
         if asked.bootstraps:
             facts |= write_bootstraps(folder, classes, result, asked, threads, progress)
         meta = write_quant_folder(
-            folder, sample, result, facts, {"input": os.fspath(path), **asked.record()}
+            folder, sample, result, facts, {"input": os.fspath(path), **asked.record(), **notes}
         )
+        if sample.locus:
+            tau = {asked.method: result.tau, "rescue": estimate(classes, "rescue").tau}
+            write_locus_table(folder, sample.locus, {**tau, "truth": sample.true_tau})
         if genes:
             write_gene_tables(folder, genes, classes.targets, result.reads)
         if asked.save_classes:

@@ -18,9 +18,11 @@ from readurn.model.estimate import Estimate
 from readurn.model.genes import Genes
 from readurn.model.tabular import Columns
 from readurn.runtime.errors import InputError
+from readurn.runtime.keyed import membership
 from readurn.runtime.threads import Pool
 
 DRAWS = 400
+_FLATTENING = 0.5
 _ROWS_PER_TASK = 2000
 
 
@@ -97,7 +99,7 @@ def summarise(
     for number, group in enumerate(groups):
         group_of[group.members] = number
     group_names = [f"group{number + 1}" for number in range(len(groups))]
-    by_group = table(group_names, _sets(group_of, len(groups)), 1) | _described(
+    by_group = table(group_names, membership(group_of, len(groups)), 1) | _described(
         groups, classes.names
     )
     by_transcript = table(classes.names, None, 2)
@@ -108,24 +110,15 @@ def summarise(
     set_of = np.full(size, -1)
     set_of[twins.members] = twin_set
     by_transcript["low"][twins.members] = 0
-    by_transcript["high"][twins.members] = table(None, _sets(set_of, len(firsts)), 3)["high"][
+    by_transcript["high"][twins.members] = table(None, membership(set_of, len(firsts)), 3)["high"][
         twin_set
     ]
 
     if genes is None:
         return Uncertainty(Columns(by_transcript), Columns(by_group), None, None)
-    by_gene = table(genes.names, _sets(genes.of, len(genes.names)), 4)
+    by_gene = table(genes.names, genes.membership(), 4)
     dominant = dominant_isoforms(sampler, assigned, genes, level, np.random.default_rng([seed, 5]))
     return Uncertainty(Columns(by_transcript), Columns(by_group), Columns(by_gene), dominant)
-
-
-def _sets(set_of: NDArray[np.intp], count: int) -> Any:
-    from scipy.sparse import csr_array
-
-    members = np.flatnonzero(set_of >= 0)
-    return csr_array(
-        (np.ones(len(members)), (set_of[members], members)), shape=(count, len(set_of))
-    )
 
 
 def _described(groups: list[Group], names: tuple[str, ...]) -> dict[str, list[str]]:
@@ -173,6 +166,12 @@ def _intervals(
         rng, moving = np.random.default_rng([*seed, first]), reads[moved]
         shares = rng.beta(moving + prior, total - moving + prior)
         bounds[:, moved] = np.quantile(shares, ends, axis=1, method="weibull")
+        # A prior that favours zero would cut short the upper end of what the reads barely see,
+        # so there the draws are weighted as by a flatter one.
+        shares.sort(axis=1)
+        running = np.cumsum(shares**_FLATTENING, axis=1)
+        upper = (running < ends[1] * running[:, -1:]).sum(axis=1)
+        bounds[1, moved] = np.maximum(bounds[1, moved], shares[np.arange(len(shares)), upper])
         return np.vstack([sd, bounds]) * total
 
     sd, low, high = np.hstack(pool.map(batch, range(0, len(assigned) + 1, _ROWS_PER_TASK)))

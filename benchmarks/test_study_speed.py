@@ -1,0 +1,52 @@
+import numpy as np
+
+import readurn
+from processes import megabytes, program, readurn_command
+from readurn.io.abundance_table import write_abundances
+from readurn.io.salmon_classes import CLASS_FILE, write_class_file
+from support import drawn_cells, write_kallisto
+
+
+def test_a_hundred_samples(race, tmp_path):
+    locus, gene_of = readurn.random_transcriptome(33_500)
+    inputs = [tmp_path / f"s{seed}" for seed in range(100)]
+    for seed, folder in enumerate(inputs):
+        tau = readurn.random_tau(gene_of, seed)
+        counts, true_reads = readurn.simulate_tally(locus, 2e7, tau=tau, seed=seed)
+        write_class_file(folder / CLASS_FILE, locus.classes(counts))
+        write_abundances(folder, locus.targets, true_reads.astype(float))
+    outputs = iter("ab")
+
+    def one_by_one():
+        for folder in inputs:
+            readurn_command("quant", folder, "-o", tmp_path / "alone", "-p", 1)()
+
+    race(
+        "`readurn batch`, 100 samples",
+        lambda: readurn_command("batch", *inputs, "-o", tmp_path / next(outputs))(),
+        {"100 one-thread `readurn quant` runs": one_by_one},
+        rounds=1,
+        per=True,
+        note=megabytes,
+    )
+
+
+def test_ten_thousand_cells(race, data, tmp_path):
+    classes, rng = readurn.load_classes(data / "mouse/linked"), np.random.default_rng(0)
+    folder = tmp_path / "in"
+    write_kallisto(folder, classes, drawn_cells(classes, 10_000, 2000, rng))
+    # kallisto wants an index, but uses only its names; with no fragment lengths it corrects none.
+    bases = np.frombuffer(b"ACGT", "S1")[rng.integers(4, size=(classes.shape[1], 40))].view("S40")
+    records = (f">{name}\n{own[0].decode()}\n" for name, own in zip(classes.names, bases))
+    (tmp_path / "tx.fa").write_text("".join(records))
+    program("kallisto", "index", "-i", tmp_path / "index", tmp_path / "tx.fa")()
+    files = "-i", tmp_path / "index", "-e", folder / "matrix.ec", folder / "matrix.tcc.mtx"
+    theirs = program("kallisto", "quant-tcc", "-t", 2, "-o", tmp_path / "theirs", *files)
+    ours = readurn_command("cells", folder, "-o", tmp_path / "ours", "--no-length-correction")
+    race(
+        "`readurn cells`, 10,000 cells",
+        ours,
+        {"`kallisto quant-tcc`": theirs},
+        rounds=1,
+        note=megabytes,
+    )

@@ -1,0 +1,42 @@
+"""A sample sheet: a column of inputs and, if wanted, a column of names."""
+
+from pathlib import Path
+
+from readurn.io.frames import ROW, polars_errors, read_sheet
+from readurn.io.source import FileError, PathLike, open_bytes
+from readurn.io.table import plain
+
+_INPUT = "input", "path", "file", "bam", "folder", "filename", "filepath", "files"
+_NAME = "sample", "samplename", "sampleid", "name", "names", "id"
+
+
+def read_sample_sheet(path: PathLike) -> list[tuple[str | None, Path]]:
+    """Each sample's name, if it has one, and its input, which is relative to the sheet."""
+    samples = []
+    with open_bytes(path) as stream, polars_errors(path):
+        sheet = read_sheet(path, stream)
+        header = list(map(plain, sheet.header))
+        name, source = (
+            next((header.index(n) for n in own if n in header), None) for own in (_NAME, _INPUT)
+        )
+        if source is None:
+            found = ", ".join(sheet.header)
+            raise FileError(
+                path, f"no column is called input or path (it has {found}); add a header"
+            )
+        for piece in sheet.pieces:
+            for row in piece.iter_rows(named=True):
+                cells = [
+                    str("" if row[str(i)] is None else row[str(i)]).strip()
+                    for i in range(len(header))
+                ]
+                if not any(cells) or cells == sheet.header or cells[0].startswith("#"):
+                    continue
+                for column in name, source:
+                    if column is not None and not cells[column]:
+                        raise FileError(
+                            path, f"row {row[ROW]} has no {sheet.header[column]}; fill it in"
+                        )
+                given = Path(path).parent / Path(cells[source]).expanduser()
+                samples.append((None if name is None else cells[name], given))
+    return samples

@@ -1,0 +1,33 @@
+"""Each plot draws on the matplotlib Axes given, or on a new one, and returns it."""
+
+from readurn.report.call_plots import (
+    plot_depth_and_purity,
+    plot_plate,
+    plot_posterior,
+    plot_statuses,
+)
+from readurn.report.sample_plots import (
+    plot_fragment_lengths,
+    plot_gap,
+    plot_likelihood,
+    plot_likeness,
+    plot_locus,
+    plot_reads,
+    plot_tau,
+    plot_top,
+)
+
+__all__ = [
+    "plot_depth_and_purity",
+    "plot_fragment_lengths",
+    "plot_gap",
+    "plot_likelihood",
+    "plot_likeness",
+    "plot_locus",
+    "plot_plate",
+    "plot_posterior",
+    "plot_reads",
+    "plot_statuses",
+    "plot_tau",
+    "plot_top",
+]

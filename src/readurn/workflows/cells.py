@@ -1,0 +1,61 @@
+"""A kallisto matrix of many cells, to sparse matrices."""
+
+from pathlib import Path
+from typing import Any
+
+from readurn.infer.many import Estimates, estimate_many
+from readurn.io.destination import new_folder, write_text
+from readurn.io.gene_map import read_genes
+from readurn.io.kallisto import find_kallisto_files
+from readurn.io.matrices import write_sparse
+from readurn.io.source import FileError, PathLike, blaming, require_file
+from readurn.io.table import write_columns
+from readurn.model.classes import ReadClasses, length_weighted
+from readurn.model.options import QuantOptions
+from readurn.model.tabular import Columns
+from readurn.runtime.errors import need
+from readurn.runtime.threads import Pool
+from readurn.workflows.class_samples import KallistoSamples
+
+
+def quantify_cells(
+    path: PathLike,
+    output: PathLike,
+    *,
+    threads: int | None = None,
+    anndata: bool = False,
+    **options: Any,
+) -> Estimates:
+    """What `readurn cells` does. The options are `method`, `genes`, and those for lengths."""
+    asked = QuantOptions(**options)
+    asked.refuse_unused(
+        "cells", "sample", "save_classes", "save_reads", "bootstraps", "gibbs", "intervals"
+    )
+    if anndata:
+        need("anndata", "anndata")
+    with new_folder(output, [path, *asked.files]) as folder:
+        require_file(path)
+        if not (files := find_kallisto_files(Path(path))):
+            raise FileError(path, "it has no matrix.ec; give kallisto's or kb-python's classes")
+        with blaming(path), Pool(threads) as pool:
+            cells = KallistoSamples(files, asked, pool)
+            targets, _ = cells.targets(None)
+            structure = length_weighted(cells.pattern, targets)
+            classes = ReadClasses.from_parts(structure, cells.counts.sum(axis=0), targets)
+            classes.require_reads()
+        genes = read_genes(asked.genes, targets.names) if asked.genes else None
+        result = estimate_many(classes, cells.counts, asked.method, threads)
+
+        layers = {"counts": result.reads, "tpm": result.tpm}
+        write_sparse(folder, cells.names, targets.names, layers, "", anndata)
+        if genes:
+            by_gene = {name: layer @ genes.membership().T for name, layer in layers.items()}
+            write_sparse(folder, cells.names, genes.names, by_gene, ".genes", anndata)
+        write_text(folder / "cells.txt", "\n".join(cells.names) + "\n")
+        summary = {
+            "reads": cells.counts.sum(axis=1),
+            "gap": result.gap,
+            "converged": result.converged,
+        }
+        write_columns(folder / "cells.tsv", Columns({"cell": cells.names, **summary}))
+    return result
