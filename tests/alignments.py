@@ -29,7 +29,9 @@ def write(path, lines, lengths=LENGTHS, mode="wb"):
     options = [b"no_ref=1"] if mode == "wc" else []
     with pysam.AlignmentFile(str(path), mode, header=header, format_options=options) as file:
         for text in lines:
-            file.write(pysam.AlignedSegment.fromstring(text, header))
+            record = pysam.AlignedSegment.fromstring(text, header)
+            record.flag = int(text.split("\t")[1])  # htslib would unmap one that has no CIGAR.
+            file.write(record)
     return path
 
 

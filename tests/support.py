@@ -162,3 +162,26 @@ def write_kallisto(folder, classes, counts):
     (folder / "transcripts.txt").write_text("\n".join(classes.names) + "\n")
     lengths = zip(classes.names, classes.lengths)
     (folder / "lengths.tsv").write_text("".join(f"{name}\t{size:.0f}\n" for name, size in lengths))
+
+
+def strains(seed, count=500, sites=20_000):
+    """Near-identical strains: every class fits them all, a few of them badly."""
+    rng = np.random.default_rng(seed)
+    weights = np.where(rng.random((sites, count)) < 0.02, 0.01, 1.0)
+    weights /= weights.sum(axis=0)
+    counts = readurn.simulate_counts(weights, 1e6, nu=rng.gamma(0.3, size=count), seed=seed)
+    return readurn.ReadClasses(weights, counts)
+
+
+def class_a_read(seed, genes=20_000, reads=2_000_000):
+    """As unbinned long reads give: every read has weights of its own."""
+    classes, rng = simulated_sample(genes, reads, seed)[0], np.random.default_rng(seed)
+    weights = classes.weights[np.arange(classes.shape[0]).repeat(classes.counts.astype(int))]
+    weights.data = weights.data * rng.lognormal(0, 0.5, weights.nnz)
+    return readurn.ReadClasses(weights[rng.permutation(reads)], np.ones(reads))
+
+
+def side_by_side(classes, copies):
+    """So many copies of the classes, each over its own transcripts and with its own counts."""
+    counts = np.random.default_rng(0).poisson(np.tile(classes.counts, copies))
+    return readurn.ReadClasses(sparse.block_diag([classes.weights] * copies, "csr"), counts)

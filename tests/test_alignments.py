@@ -249,3 +249,11 @@ def test_the_sirv_reads(data, tmp_path):
     assert sample.facts["read_type"] == "long"
     assert sample.classes.total + sum(sample.dropped.values()) == 3099
     assert_allclose(result.tau, result.nu)
+
+
+def test_a_record_without_a_cigar_spans_its_bases(weights):
+    lines = [
+        text.replace("50M", "*").replace("*\t*\tXZ", "A" * 50 + "\t*\tXZ")
+        for text in pair("r", "a")
+    ]
+    assert weights(lines + pair("r", "b"), fragment_length=(200, 5)) == [1, 1, 0]

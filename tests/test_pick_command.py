@@ -194,6 +194,7 @@ def test_the_summary_and_the_other_outputs(cli, refused, table, tmp_path):
     assert "consensus" not in said
     assert (tmp_path / "map.csv").read_text() == 'plate,well,top\n01,A1,NA\n01,A2,""\n'
     assert pl.read_excel(tmp_path / "calls.xlsx")["top"][2] == "=1+1"
+    assert cli("pick", path, "-o", "-").startswith("plate\twell\ttop\t")
     assert "destroy the input" in refused("pick", path, "-o", path)
 
 

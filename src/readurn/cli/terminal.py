@@ -14,7 +14,9 @@ def note(text: str) -> None:
 
 def report(text: str, output: str) -> None:
     """A summary goes to standard output, unless the result itself does."""
-    click.echo(text, err=output in ("-", "/dev/stdout"))
+    from readurn.io.destination import is_stdout
+
+    click.echo(text, err=is_stdout(output))
 
 
 @contextmanager

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -21,22 +23,32 @@ STAGING = ".readurn-partial-"
 def new_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Gives a path to write, which becomes `path` if the block ends well. "-" is stdout."""
     with writing(path):
-        given = Path("/dev/stdout" if path == "-" else path)
-        target = given.resolve()
+        given, target = Path(path), Path(path).resolve()
         refuse_inputs(path, target, inputs)
         if target.is_dir():
             raise OutputError(f"{path} is a folder; name a file")
-        if given == Path("/dev/stdout") or (given.exists() and not given.is_file()):
-            yield given  # A pipe or a device cannot be renamed over.
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staged = _staging_path(target.parent, "".join(given.suffixes[-2:]))
+        # A pipe or a device cannot be renamed over, so the whole result is copied into it.
+        is_stream = is_stdout(path) or (given.exists() and not given.is_file())
+        folder = Path(tempfile.gettempdir()) if is_stream else target.parent
+        folder.mkdir(parents=True, exist_ok=True)
+        staged = _staging_path(folder, "".join(given.suffixes[-2:]))
         staged.touch()  # Fail now, not after the work.
         try:
             yield staged
-            staged.replace(target)
+            _pour(staged, path) if is_stream else staged.replace(target)
         finally:
             staged.unlink(missing_ok=True)
+
+
+def is_stdout(path: PathLike) -> bool:
+    return os.fspath(path) in ("-", "/dev/stdout")
+
+
+def _pour(source: Path, path: PathLike) -> None:
+    with source.open("rb") as content:
+        with nullcontext(sys.stdout.buffer) if is_stdout(path) else Path(path).open("wb") as stream:
+            shutil.copyfileobj(content, stream)
+            stream.flush()
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def plot_posterior(
         ax.plot(share, density, color=colour, label=name)
         ax.axvspan(low[k], high[k], color=colour, alpha=0.15, linewidth=0)
     ax.set(xlim=(0, 1), ylim=(0, None), xlabel="share of the sample", ylabel="posterior density")
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1))
     return ax
 
 

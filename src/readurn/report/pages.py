@@ -88,11 +88,14 @@ def sample_page(folder: Path) -> Page:
     if (groups := _table(folder / "groups.tsv")) is not None:
         page.section(
             "Groups that the reads cannot separate",
-            f"There are {len(groups):,}. Trust their totals, not their members.",
+            f"There are {len(groups):,}." + " Trust their totals only." * bool(len(groups)),
         )
         if len(groups):
+            spaced = pl.col("members").str.replace_all(",", ", ")
             _largest(
-                page, "Groups with the most reads", groups.drop("unique_reads", "ambiguous_reads")
+                page,
+                "Groups with the most reads",
+                groups.drop("unique_reads", "ambiguous_reads").with_columns(spaced),
             )
     return page
 

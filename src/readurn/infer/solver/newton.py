@@ -27,6 +27,7 @@ _MAX_LOSS = 2 / 3
 _RIDGE = 5e-16
 # The factor is used again while the densities have moved less than this since it was made.
 _STALE = 0.1
+_PADDING = 2
 # In one step, what must stay above zero shrinks to no less than this share.
 _FLOOR = 0.05
 
@@ -130,11 +131,17 @@ def _hessian(
             touched[used] = rows[entry]
             used += cursor[rows[entry]] == 0
             cursor[rows[entry]] += 1
-    place = 0
+    entries, place = 0, 0
+    for row in touched[:used]:
+        entries += cursor[row]
+    # Rows that are mostly full are padded with zeros, so that their products vectorise.
+    padded = len(free) >= 16 and used * len(free) <= _PADDING * entries
     for row in touched[:used]:
         first[row] = place
-        place += cursor[row]
+        place += len(free) if padded else cursor[row]
         cursor[row] = first[row]
+    for at in range(unsigned(place * padded)):
+        shares[at] = 0.0
     # Each entry is multiplied with those that its row has so far, and then joins them.
     for j, t in enumerate(free):
         line = hessian[j * len(free) :]
@@ -146,9 +153,14 @@ def _hessian(
             share, end = weights[entry] / density[row], cursor[row]
             pull = share * counts[row]
             diagonal += pull * share
-            for other in range(first[row], end):
-                line[slots[other]] += pull * shares[other]
-            slots[end], shares[end], cursor[row] = j, share, end + 1
+            if padded:
+                for i in range(unsigned(j)):
+                    line[i] += pull * shares[end + i]
+                shares[end + j] = share
+            else:
+                for other in range(first[row], end):
+                    line[slots[other]] += pull * shares[other]
+                slots[end], shares[end], cursor[row] = j, share, end + 1
         line[j] = diagonal
     for row in touched[:used]:
         cursor[row] = 0
@@ -311,7 +323,7 @@ def sweep(
     """Take up to `steps` steps in each block whose slopes are not yet within `tolerance`."""
     largest, entries = _largest_block(columns, members, bounds, first, last)
     work = np.empty((5, largest))
-    slots, shares = np.empty(entries, np.uint8), np.empty(entries)
+    slots, shares = np.empty(entries, np.uint8), np.empty(_PADDING * entries)
     for b in range(first, last):
         block = members[bounds[b] : bounds[b + 1]]
         _climb(
@@ -369,7 +381,11 @@ def block_hessians(
 ) -> None:
     """Put the lower triangle of each block's Hessian where its factor would be."""
     largest, entries = _largest_block(columns, members, bounds, 0, len(bounds) - 1)
-    level, slots, shares = np.zeros(largest), np.empty(entries, np.uint8), np.empty(entries)
+    level, slots, shares = (
+        np.zeros(largest),
+        np.empty(entries, np.uint8),
+        np.empty(_PADDING * entries),
+    )
     for b in range(len(bounds) - 1):
         block = members[bounds[b] : bounds[b + 1]]
         _hessian(

@@ -16,6 +16,7 @@ from readurn.runtime.keyed import sum_by
 _EM_STEPS, _SWEEPS = 8, 6
 _WARM_EM_STEPS, _WARM_SWEEPS = 3, 4
 _SMALL_PROBLEM = 32  # So few transcripts are one block, and need nothing else.
+_ENTRIES_PER_CALL = 20_000_000
 _FADING_READS = 0.3
 
 
@@ -56,7 +57,8 @@ class Solver:
         """Once a round gains little, the rest have larger blocks, one lane and a global step."""
         x, live, passes = self._x, self._live, self._passes
         while self._is_small:
-            self._lanes.sweep(one_block(live), 50, x)
+            steps = min(1 + _ENTRIES_PER_CALL // (len(self._columns.rows) + 1), 50)
+            self._lanes.sweep(one_block(live), steps, x)
             yield passes.assess(x)[1:]
         gap, stalls = np.inf, 0
         while True:

@@ -9,7 +9,7 @@ OK, CORRUPT, ON_GENOME, NO_NAME = range(4)
 
 _FIXED = 36  # The bytes of a record before its name.
 _LARGEST_RECORD = 1 << 27
-_MISMATCH_COST = 6  # Where there is no AS, each of NM's edits costs what most aligners charge.
+_MATCH, _EDIT = 2, -6  # To score a record that has NM but no AS, as most aligners would.
 _AS, _NM = (int.from_bytes(tag, "little") for tag in (b"AS", b"NM"))
 _SLASH, _STAR, _ARRAY, _TEXT, _HEX, _SIGNED_BYTE, _SIGNED_SHORT, _SIGNED_INT = b"/*BZHcsi"
 _SIZES = np.zeros(256, np.int64)
@@ -52,7 +52,7 @@ def _hash(data: Bytes, begin: int, end: int) -> int:
 
 
 @subroutine
-def _score(data: Bytes, at: int, end: int) -> tuple[bool, int]:
+def _score(data: Bytes, at: int, end: int, span: int) -> tuple[bool, int]:
     """Whether the tags are sound as far as AS, and the score."""
     score = 0
     while at < end:
@@ -74,7 +74,7 @@ def _score(data: Bytes, at: int, end: int) -> tuple[bool, int]:
                 value = _as_signed(value, size)
             if tag == _AS:
                 return True, value
-            score = -_MISMATCH_COST * value
+            score = _MATCH * span + _EDIT * value
         at += size
     return True, score
 
@@ -131,7 +131,9 @@ def decode(
                 span += size * (_ON_TRANSCRIPT >> operation & 1)
                 other += size * (_IN_READ >> operation & 1)
                 flags |= records.SPLICED * (operation == _SKIP)
-            sound, score = _score(data, tags, end)
+            if cigar == cigar_end:  # The CIGAR may be left out.
+                span = other = bases
+            sound, score = _score(data, tags, end, span)
             if not sound:
                 return CORRUPT, record, 0
             flags |= records.REVERSE * (flag >> 4 & 1) | records.SUPPLEMENTARY * (flag >> 11 & 1)

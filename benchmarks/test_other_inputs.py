@@ -1,0 +1,164 @@
+"""Inputs of other shapes and sizes than the mouse sets, and the functions that have no target."""
+
+import os
+import sys
+from collections import deque
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import readurn
+import support
+from processes import megabytes, program, readurn_command
+from readurn import reference
+from support import ARC, ARC_TAU, scipy_step
+
+SHAPES = {
+    "a new seed": lambda _: support.simulated_sample(33_500, 2e7, 99)[0],
+    "500 strains": lambda _: support.strains(99),
+    "a class a read": lambda _: support.class_a_read(99),
+    "repeats ten times over": lambda data: support.side_by_side(
+        readurn.load_classes(data / "mouse/repeats"), 10
+    ),
+    "linked ten times over": lambda data: support.side_by_side(
+        readurn.load_classes(data / "mouse/linked"), 10
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_estimate(race, data, shape):
+    classes = SHAPES[shape](data)
+    beside = {"a SciPy step": scipy_step(classes)}
+    assert race(
+        f"`estimate`, {shape}",
+        lambda: readurn.estimate(classes),
+        beside,
+        rounds=2,
+        their_rounds=5,
+        per=True,
+    ).converged
+
+
+@pytest.fixture(scope="module", params=["Arc", "mouse-sized"])
+def sized(request):
+    if request.param == "Arc":
+        locus, gene_of, tau = ARC, np.zeros(10, int), ARC_TAU
+    else:
+        locus, gene_of = readurn.random_transcriptome(33_500, 98)
+        tau = readurn.random_tau(gene_of, 98)
+    classes = locus.classes(readurn.simulate_counts(locus, 2e6, tau=tau, seed=98))
+    return request.param, locus, gene_of, classes, readurn.tau_to_nu(tau + 1e-9, locus.lengths)
+
+
+@pytest.mark.parametrize("name", ["log_likelihood", "likelihood_gap", "expected_counts"])
+def test_beside_the_reference(race, sized, name):
+    size, _, _, classes, nu = sized
+    weights, ours = classes.weights.tocoo(), getattr(readurn, name)
+    beside = {"the NumPy reference": lambda: getattr(reference, name)(weights, classes.counts, nu)}
+    race(f"`{name}`, {size}", lambda: ours(classes, nu=nu), beside, rounds=30)
+
+
+def test_simulate_counts(race, sized):
+    size, locus, _, _, nu = sized
+    emission = locus.emission.tocoo()
+    beside = {
+        "the NumPy reference": lambda: np.bincount(
+            reference.simulate_reads(emission, nu, 10**7, 0)[1]
+        )
+    }
+    race(
+        f"`simulate_counts`, 1e7, {size}",
+        lambda: readurn.simulate_counts(locus, 1e7, nu=nu),
+        beside,
+        their_rounds=1,
+    )
+
+
+OTHERS = {
+    "`ReadClasses`": lambda classes, _: readurn.ReadClasses(classes.weights, classes.counts),
+    "`rescue`": lambda classes, _: readurn.estimate(classes, "rescue"),
+    "`vb`": lambda classes, _: readurn.estimate(classes, "vb"),
+    "100 `gibbs` draws": lambda classes, _: deque(readurn.gibbs(classes, 100), maxlen=0),
+    "`uncertainty`": lambda classes, genes: readurn.uncertainty(classes, genes=genes),
+    "`presence` of one": lambda classes, _: readurn.presence(classes, [2]),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_beside_the_maximum(race, sized, name):
+    size, _, genes, classes, _ = sized
+    beside = {"`estimate`": lambda: readurn.estimate(classes)}
+    race(
+        f"{name}, {size}",
+        lambda: OTHERS[name](classes, genes),
+        beside,
+        rounds=1,
+        their_rounds=5,
+        per=True,
+    )
+
+
+def test_keep_largest(race):
+    def published():
+        return stats.beta(401, 502).interval(0.95)[0] > stats.beta(301, 602).interval(0.95)[1]
+
+    beside = {"`scipy.stats.beta`": published}
+    race("`keep_largest`", lambda: readurn.keep_largest([200, 300, 400]), beside, rounds=50)
+
+
+def test_the_learnt_prior(race):
+    counts = readurn.simulate_clones(1_000_000, seed=98).counts
+    beside = {"the flat prior": lambda: readurn.pick_top(counts)}
+    race(
+        '`pick_top`, 1e6 samples, `prior="fit"`',
+        lambda: readurn.pick_top(counts, prior="fit"),
+        beside,
+        rounds=2,
+        per=True,
+    )
+
+
+COMMANDS = {
+    "--help": "--help",
+    "simulate": "simulate -o locus",
+    "quant": "quant locus -o out",
+    "score": "score locus out",
+    "test": "test locus Arc3",
+    "batch": "batch locus -o study",
+    "pick": "pick counts.csv -o calls.tsv",
+    "report": "report out -o page.html",
+}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_start_up(race, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "counts.csv").write_text("well,sequence,reads\nA1,ACGT,9\n")
+    (tmp_path / "bare.py").write_text(
+        "import numba\n@numba.njit(cache=True)\ndef f(): return 1\nf()"
+    )
+    for command in "simulate", "quant":
+        readurn_command(*COMMANDS[command].split())()
+    beside = {"one cached Numba function": program(sys.executable, "bare.py")}
+    race(
+        f"`readurn {name}`, tiny input",
+        readurn_command(*COMMANDS[name].split()),
+        beside,
+        rounds=4,
+        per=True,
+    )
+
+
+def test_long_reads(race, tmp_path):
+    if not {"READURN_LONG_BAM", "READURN_FASTA"} <= set(os.environ):
+        pytest.skip("READURN_LONG_BAM and READURN_FASTA are not set")
+    bam, fasta = os.environ["READURN_LONG_BAM"], os.environ["READURN_FASTA"]
+    salmon = "salmon", "quant", "--ont", "-a", bam, "-t", fasta, "-l", "A", "-p", 2
+    beside = {
+        "`salmon quant --ont`": program(*salmon, "-o", tmp_path / "salmon"),
+        "NanoCount": program("NanoCount", "-i", bam, "-o", tmp_path / "nanocount.tsv"),
+    }
+    ours = readurn_command("quant", bam, "-o", tmp_path / "out")
+    race("`readurn quant`, 1e5 long reads", ours, beside, rounds=2, their_rounds=1, note=megabytes)
