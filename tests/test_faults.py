@@ -1,5 +1,6 @@
 """When the machine fails: a clear error or a right result, and nothing of the user's lost."""
 
+import os
 import subprocess
 import sys
 
@@ -90,3 +91,15 @@ def test_a_closed_pipe_is_no_crash(earlier, tmp_path):
             process.stdout.close()
             assert "Traceback" not in process.stderr.read()
     assert (tmp_path / "out/quant.sf").exists()
+
+
+def test_cold_processes_share_a_cache_and_agree_with_a_warm_one(earlier, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run(name):
+        return start(*earlier[:3], tmp_path / name, "--gibbs", 2, "--no-intervals", env=environment)
+
+    said = [process.communicate()[1] for process in [run("a"), run("b")]]
+    assert any(text.startswith("Compiling kernels") for text in said)
+    assert run("warm").communicate()[1] == ""
+    assert contents(tmp_path / "a") == contents(tmp_path / "b") == contents(tmp_path / "warm")

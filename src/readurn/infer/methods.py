@@ -7,17 +7,14 @@ from itertools import islice
 
 import numpy as np
 
+from readurn.infer import variational
 from readurn.infer.passes import Passes
 from readurn.infer.solver.rounds import Solver
 from readurn.model.checks import Vector
-from readurn.model.classes import ReadClasses
 from readurn.model.estimate import Step
-from readurn.model.structure import keep_columns
-from readurn.runtime.jit import Floats, OutFloats, kernel
 from readurn.runtime.keyed import sum_by
 
 MAP_PSEUDO_COUNT = 0.01
-VB_PRIOR = 0.01
 _VB_TOLERANCE = 1e-3
 _MAX_STEPS = 10_000
 _MAX_ROUNDS = 1_000
@@ -94,40 +91,17 @@ def expectation_maximisation(run: Run) -> Vector:
 
 
 def variational_bayes(run: Run) -> Vector:
-    """EM with exp(digamma(x + prior)) for x, from the maximum. What is zero there stays zero."""
-    x = maximum_likelihood(replace(run, steps=None))
-    classes = run.passes.classes
-    support = keep_columns(classes.structure, x > 0)
-    passes = Passes(
-        ReadClasses.from_parts(support, classes.counts, classes.targets), run.passes.pool
+    reads, run.at_rest = variational.settle(
+        run.passes.classes,
+        maximum_likelihood(replace(run, steps=None)),
+        run.steps or _MAX_STEPS,
+        run.tolerance or _VB_TOLERANCE,
+        run.passes.pool,
     )
-    for _ in range(run.steps or _MAX_STEPS):
-        weights = _exp_digamma(x, VB_PRIOR)
-        previous, x = x, weights * passes.growth(weights)
-        change = (np.abs(x - previous) / (x + 1)).max()
-        run.at_rest = change <= (run.tolerance or _VB_TOLERANCE)
-        if run.at_rest:
-            break
-    return run.record_end(x)
+    return run.record_end(reads)
 
 
 def rescue(run: Run) -> Vector:
     matrix = run.passes.classes.structure
     each = run.passes.classes.row_counts / np.maximum(matrix.widths, 1)
     return run.record_end(sum_by(matrix.members, each.repeat(matrix.widths), matrix.transcripts))
-
-
-@kernel
-def _exp_digamma(x: Floats, prior: float) -> OutFloats:
-    """By the recurrence and then the asymptotic series; good to 1e-10. Zero stays zero."""
-    result = np.zeros(len(x))
-    for t in range(len(x)):
-        if x[t] > 0:
-            value, shift = x[t] + prior, 0.0
-            while value < 10:
-                shift += 1 / value
-                value += 1
-            square = 1 / value**2
-            series = 0.5 / value + square * (1 / 12 - square * (1 / 120 - square / 252))
-            result[t] = value * np.exp(-series - shift)
-    return result

@@ -45,10 +45,10 @@ def is_stdout(path: PathLike) -> bool:
 
 
 def _pour(source: Path, path: PathLike) -> None:
-    with source.open("rb") as content:
-        with nullcontext(sys.stdout.buffer) if is_stdout(path) else Path(path).open("wb") as stream:
-            shutil.copyfileobj(content, stream)
-            stream.flush()
+    destination = nullcontext(sys.stdout.buffer) if is_stdout(path) else Path(path).open("wb")  # noqa: SIM115
+    with source.open("rb") as content, destination as stream:
+        shutil.copyfileobj(content, stream)
+        stream.flush()
 
 
 @contextmanager

@@ -113,7 +113,8 @@ def subroutine(function: Function) -> Function:
     """Compile `function` into the kernels that call it. It allocates and returns no array.
 
     That frees it from counting references to its arguments, which would cost more than the work
-    of a short call.
+    of a short call. It is always inlined: a call would reach one copy of it just after compiling
+    and another from the cache, and the two may round differently.
     """
-    build = functools.partial(_jit, function, no_cpython_wrapper=True, _nrt=False)
+    build = functools.partial(_jit, function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
     return cast(Function, _Lazy(function, build))

@@ -1,0 +1,77 @@
+"""Variational Bayes: EM with exp(digamma(x + prior)) in place of x."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from readurn.infer import rows
+from readurn.infer.passes import Passes
+from readurn.model.checks import Vector
+from readurn.model.classes import ReadClasses
+from readurn.model.structure import Structure, keep_columns, take_rows
+from readurn.runtime.jit import Floats, OutFloats, kernel
+from readurn.runtime.threads import Pool
+
+PRIOR = 0.01
+_FULL_STEPS, _LOCAL_STEPS = 20, 200
+_LOCAL_ENTRIES = 1e8  # About the most that one spell of local steps may pass over.
+
+
+def settle(
+    classes: ReadClasses, x: Vector, steps: int, tolerance: float, pool: Pool
+) -> tuple[Vector, bool]:
+    """The reads after up to `steps` steps from `x`, and whether they came to rest.
+
+    What is zero stays zero. Most transcripts rest early, so between full steps, which alone count,
+    the others are stepped by themselves.
+    """
+    support = keep_columns(classes.structure, x > 0)
+    passes = Passes(ReadClasses.from_parts(support, classes.counts, classes.targets), pool)
+    for step in range(1, steps + 1):
+        weights = _exp_digamma(x, PRIOR)
+        previous, x = x, weights * passes.growth(weights)
+        moving = np.abs(x - previous) > tolerance * (x + 1)
+        if not moving.any():
+            return x, True
+        if step % _FULL_STEPS == 0 and step < steps:
+            _step_locally(support, passes.classes.row_counts, moving, x)
+    return x, False
+
+
+def _rows_with(matrix: Structure, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    found = np.empty(len(matrix.order))
+    rows.row_maxima(matrix.start, matrix.members, chosen.astype(np.float64), 0, len(found), found)
+    return found > 0
+
+
+def _step_locally(matrix: Structure, counts: Vector, moving: NDArray[np.bool_], x: Vector) -> None:
+    """Steps on those that are moving and those that share a class with them."""
+    near = np.zeros(len(x), bool)
+    near[matrix.members[_rows_with(matrix, moving).repeat(matrix.widths)]] = True
+    chosen = np.flatnonzero(_rows_with(matrix, near) & (counts > 0)).astype(np.uint32)
+    start, members, weights = take_rows(matrix.start, matrix.members, matrix.weights, chosen)
+    present = np.flatnonzero(np.bincount(members))
+    number = np.empty(len(x), np.uint32)
+    number[present] = np.arange(len(present))
+    members, counts, own, free = number[members], counts[chosen], x[present], near[present]
+    density = np.empty(len(chosen))
+    for _ in range(min(_LOCAL_STEPS, int(_LOCAL_ENTRIES / len(members)))):
+        shares, growth = _exp_digamma(own, PRIOR), np.zeros(len(own))
+        rows.add_growth(start, members, weights, counts, shares, 0, len(chosen), density, growth)
+        np.multiply(shares, growth, out=own, where=free)
+    x[present] = own
+
+
+@kernel
+def _exp_digamma(x: Floats, prior: float) -> OutFloats:
+    """By the recurrence and then the asymptotic series; good to 1e-10. Zero stays zero."""
+    result = np.zeros(len(x))
+    for t in range(len(x)):
+        if x[t] > 0:
+            value, shift = x[t] + prior, 0.0
+            while value < 10:
+                shift += 1 / value
+                value += 1
+            square = 1 / value**2
+            series = 0.5 / value + square * (1 / 12 - square * (1 / 120 - square / 252))
+            result[t] = value * np.exp(-series - shift)
+    return result
