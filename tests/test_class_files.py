@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pytest
@@ -66,6 +68,7 @@ def test_plain_classes_join_lengths_by_name_and_add_repeats(load):
         LENGTHS.replace("\t", ","),
         LENGTHS.replace("\t", ";").replace(".", ","),
         LENGTHS.replace("\t", "   "),
+        '"Length" "EffectiveLength"\n"c" 400 200\n"a" 100 50\n"b" 2000 100.5\n',
         LENGTHS.replace("2000", '"2,000"'),
         LENGTHS.replace("Name\tLength\tEffectiveLength", "target_id\tLENGTH\teff_length"),
         "\ufeffMy lengths\t\t\r\n\t\t\r\n" + LENGTHS.replace("\n", "\r\n\r\n"),
@@ -130,6 +133,15 @@ def test_a_cut_at_any_byte_is_refused(load, whole):
     for size in range(len(whole)):
         with pytest.raises(InputError, match="input"):
             load(whole[:size])
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_corrupt_compression_is_refused(load, compress):
+    whole = compress(WEIGHTED.encode())
+    assert load(whole).total == 156
+    for place in range(12, len(whole) - 12):
+        with pytest.raises(InputError, match="input"):
+            load(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
 
 
 def test_an_error_far_into_a_file_names_its_line(load):

@@ -103,3 +103,13 @@ def test_cold_processes_share_a_cache_and_agree_with_a_warm_one(earlier, tmp_pat
     assert any(text.startswith("Compiling kernels") for text in said)
     assert run("warm").communicate()[1] == ""
     assert contents(tmp_path / "a") == contents(tmp_path / "b") == contents(tmp_path / "warm")
+
+
+def test_a_memory_cap_is_named(earlier, tmp_path):
+    before = contents(tmp_path)
+    command = 'ulimit -v 150000; exec "$@"', "-", sys.executable, "-B", "-m", "readurn", *earlier
+    process = subprocess.Popen(
+        ["bash", "-c", *map(str, command)], stderr=subprocess.PIPE, text=True
+    )
+    assert_one_error(process, "memory")
+    assert contents(tmp_path) == before

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import warnings
 
 import click
@@ -10,7 +11,11 @@ from readurn.cli import batch, pick, presence, quant, report, score, simulate, t
 from readurn.runtime.errors import ReadurnError
 from readurn.version import VERSION
 
+if sys.platform != "win32":
+    import resource
+
 _INTERRUPTED = 130
+_EXPECTED = click.ClickException, click.exceptions.Exit, SystemExit, BrokenPipeError
 
 
 class _Program(click.Group):
@@ -26,6 +31,20 @@ class _Program(click.Group):
         except KeyboardInterrupt:
             terminal.note("Interrupted.")
             context.exit(_INTERRUPTED)
+        except BaseException as error:
+            # Under a cap, libraries that cannot load or start a thread fail in many ways.
+            if (cap := _memory_cap()) and not isinstance(error, _EXPECTED):
+                cause = f"{type(error).__name__}: {' '.join(str(error).split())[-150:]}"
+                message = f"failed under a memory cap of {cap >> 20:,} MB ({cause}); raise the cap"
+                raise click.ClickException(message) from None
+            raise
+
+
+def _memory_cap() -> int | None:
+    if sys.platform == "win32":
+        return None
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return None if cap == resource.RLIM_INFINITY else cap
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})

@@ -33,6 +33,7 @@ def new_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         staged = _staging_path(folder, "".join(given.suffixes[-2:]))
         staged.touch()  # Fail now, not after the work.
+        staged.unlink()
         try:
             yield staged
             _pour(staged, path) if is_stream else staged.replace(target)
@@ -104,6 +105,8 @@ def writing(path: PathLike) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if not (error.errno or "os error" in str(error)):  # polars gives only the words.
+            raise
         cause = error.strerror or error
         raise OutputError(f"cannot write {path}: {cause}; mend that, or write elsewhere") from None
 

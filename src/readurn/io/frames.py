@@ -105,8 +105,6 @@ def _text(path: PathLike, stream: BufferedReader) -> Sheet:
         header, body = table.header, table.body()
         columns = {str(i): body.cells[i :: table.width] for i in range(table.width)}
         frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-        short = sum(cell is None for cell in table.cells[: table.width])
-        header = [""] * short + header[: table.width - short]
         return Sheet(path, header, iter([frame.with_columns(pl.Series(ROW, body.lines))]))
 
     lines = BytesIO(content)

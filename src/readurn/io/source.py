@@ -1,6 +1,7 @@
 """The one way in for files, compressed or not. Whatever goes wrong names the file."""
 
 import functools
+import gzip
 import json
 import lzma
 import os
@@ -20,7 +21,7 @@ from readurn.runtime.errors import InputError
 
 PathLike = str | os.PathLike[str]
 Content = TypeVar("Content")
-_CORRUPT: Any = EOFError, zlib.error, IsalError, lzma.LZMAError
+_CORRUPT: Any = EOFError, gzip.BadGzipFile, zlib.error, IsalError, lzma.LZMAError
 
 
 class FileError(InputError):
@@ -48,7 +49,10 @@ def blaming(path: PathLike) -> Iterator[None]:
     except (*_CORRUPT, OSError) as error:
         if isinstance(error, OSError) and error.strerror:
             raise FileError(path, f"{error.strerror}; check the path") from None
-        raise FileError(path, f"it is cut short or corrupt ({error}); copy it again") from None
+        # bz2 has no error of its own. Any other bare OSError is a library's failure to load.
+        if isinstance(error, _CORRUPT) or str(error) == "Invalid data stream":
+            raise FileError(path, f"it is cut short or corrupt ({error}); copy it again") from None
+        raise
 
 
 @contextmanager

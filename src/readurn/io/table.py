@@ -97,7 +97,9 @@ class Table:
             for row in reader:
                 if reader.line_num <= first_line or row == header or not "".join(row).strip():
                     continue
-                header = header or row
+                if header is None:
+                    header = row
+                    row = [""] * (len(row) == width - 1) + row  # R leaves out the corner.
                 if len(row) != width:
                     if "".join(row[width:]).strip():
                         message = f"the row has more than the {width} cells of the others; mend it"

@@ -16,7 +16,7 @@ from readurn.infer.sampling.directions import Directions, find_directions
 from readurn.infer.sampling.twins import Twins
 from readurn.infer.solver.blocks import Blocks, draw_blocks
 from readurn.infer.solver.columns import reduce_classes
-from readurn.infer.solver.newton import MAX_BLOCK, RowScratch, block_hessians
+from readurn.infer.solver.newton import USUAL_BLOCK, RowScratch, block_hessians
 from readurn.model.checks import Vector, generator, positive_number, whole_counts
 from readurn.model.classes import ReadClasses
 from readurn.runtime.threads import Pool, split_evenly
@@ -74,7 +74,7 @@ class Sampler:
         x, passes = mean.copy(), Passes(self.classes, self._pool)
         self.twins.merge(x)
         passes.densities(x)
-        blocks = draw_blocks(passes, self.columns, self._live, x, MAX_BLOCK // 2, 1, 0)
+        blocks = draw_blocks(passes, self.columns, self._live, x, USUAL_BLOCK, 1, 0)
         scratch = RowScratch.for_rows(len(passes.density))
         block_hessians(
             self.columns, blocks.members, blocks.bounds, x, passes.density, scratch, blocks.factors

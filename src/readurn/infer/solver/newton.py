@@ -19,7 +19,7 @@ from readurn.runtime.jit import (
     unsigned,
 )
 
-MAX_BLOCK = 128
+USUAL_BLOCK, MAX_BLOCK = 64, 128
 
 # While no density loses more than this, a Newton step cannot lower the likelihood.
 _MAX_LOSS = 2 / 3

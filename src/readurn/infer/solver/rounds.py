@@ -9,7 +9,7 @@ from readurn.infer.solver.blocks import draw_blocks, one_block
 from readurn.infer.solver.columns import reduce_classes
 from readurn.infer.solver.conjugate import conjugate_step
 from readurn.infer.solver.lanes import Lanes
-from readurn.infer.solver.newton import MAX_BLOCK
+from readurn.infer.solver.newton import MAX_BLOCK, USUAL_BLOCK
 from readurn.model.checks import Vector
 from readurn.runtime.keyed import sum_by
 
@@ -64,7 +64,7 @@ class Solver:
         while True:
             # In the first round much still moves, so take in what may soon want to grow.
             working = live[(x[live] > 0) | (growth[live] > (0.7 if gap == np.inf else 1))]
-            largest, lanes = (MAX_BLOCK, 1) if stalls else (MAX_BLOCK // 2, self._lanes.count)
+            largest, lanes = (MAX_BLOCK, 1) if stalls else (USUAL_BLOCK, self._lanes.count)
             blocks = draw_blocks(passes, self._columns, working, x, largest, lanes, stalls)
             for number in range(sweeps):
                 if stalls and number == sweeps // 2:
