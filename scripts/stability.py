@@ -1,6 +1,6 @@
 """Prints each method's accuracy and stability, on sparse and on dense truth, beside salmon's.
 
-A flip is a transcript with no reads (under 0.01) in one of two samples of one truth, and more
+A flip is a transcript with under half a read in one of two samples of one truth, and more
 than 5 in the other.
 """
 
@@ -37,7 +37,7 @@ def main():
         answers["salmon (VB)"] = [salmon(sample) for sample in samples]
         answers["salmon --useEM"] = [salmon(sample, "--useEM") for sample in samples]
         for name, both in answers.items():
-            flips = ((np.min(both, axis=0) < 0.01) & (np.max(both, axis=0) > 5)).sum()
+            flips = ((np.min(both, axis=0) < 0.5) & (np.max(both, axis=0) > 5)).sum()
             rows[truth, name] = accuracy(both[0], tallies[0].true_reads) | {"flips": flips}
     print(pd.DataFrame(rows).T.round(4).to_string())
 

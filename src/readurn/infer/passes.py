@@ -45,12 +45,12 @@ class Passes:
         def part_sum(part: tuple[int, int]) -> float:
             if x is not None:
                 rows.densities(*self._arrays, x, *part, self.density)
-            return self._sum_logs(self.density, *part)
+            return self._sum_logs(self.density, 1 / x_total, *part)
 
         total = sum(self.pool.map(part_sum, self._matrix.parts))
         if (exponents := self._matrix.exponents) is not None:
             total += math.log(2) * float((exponents * self.classes.row_counts).sum())
-        return total - self.classes.total * math.log(x_total)
+        return total
 
     def gap(self, growth: Vector, x_total: float) -> float:
         """The certificate at the x that `growth` came from, whose sum was `x_total`."""
@@ -60,7 +60,7 @@ class Passes:
     def _unbounded_gap(self, factors: Vector) -> float:
         def part_gap(part: tuple[int, int]) -> float:
             rows.row_maxima(*self._arrays[:2], factors, *part, self._scratch)
-            return self._sum_logs(self._scratch, *part)
+            return self._sum_logs(self._scratch, 1.0, *part)
 
         return sum(self.pool.map(part_gap, self._matrix.parts))
 
@@ -69,9 +69,10 @@ class Passes:
         growth, total = self.growth(x), float(x.sum())
         return growth, self.log_likelihood(total), self.gap(growth, total)
 
-    def _sum_logs(self, values: Vector, first: int, last: int) -> float:
+    def _sum_logs(self, values: Vector, scale: float, first: int, last: int) -> float:
+        own, logs = values[first:last], self._scratch[first:last]
         with np.errstate(divide="ignore"):  # NumPy's logarithm vectorises, and Numba's does not.
-            np.log(values[first:last], out=self._scratch[first:last])
+            np.log(own if scale == 1 else np.multiply(own, scale, out=logs), out=logs)
         return rows.sum_over_reads(self.classes.row_counts, self._scratch, first, last)
 
 

@@ -5,10 +5,12 @@ from numpy.typing import NDArray
 
 from readurn.infer import rows
 from readurn.infer.passes import Passes
+from readurn.infer.solver.columns import reduce_classes
 from readurn.model.checks import Vector
 from readurn.model.classes import ReadClasses
 from readurn.model.structure import Structure, keep_columns, take_rows
 from readurn.runtime.jit import Floats, OutFloats, kernel
+from readurn.runtime.keyed import sum_by
 from readurn.runtime.threads import Pool
 
 PRIOR = 0.01
@@ -24,17 +26,20 @@ def settle(
     What is zero stays zero. Most transcripts rest early, so between full steps, which alone count,
     the others are stepped by themselves.
     """
+    # The first of each set of twins stands for all: rounding would tip their even split over.
+    twin_of = reduce_classes(classes, pool).twin_of
+    x, twins = sum_by(twin_of, x, len(x)), sum_by(twin_of, np.ones(len(x)), len(x))
     support = keep_columns(classes.structure, x > 0)
     passes = Passes(ReadClasses.from_parts(support, classes.counts, classes.targets), pool)
     for step in range(1, steps + 1):
-        weights = _exp_digamma(x, PRIOR)
+        weights = _exp_digamma(x, twins)
         previous, x = x, weights * passes.growth(weights)
         moving = np.abs(x - previous) > tolerance * (x + 1)
         if not moving.any():
-            return x, True
+            break
         if step % _FULL_STEPS == 0 and step < steps:
-            _step_locally(support, passes.classes.row_counts, moving, x)
-    return x, False
+            _step_locally(support, passes.classes.row_counts, moving, twins, x)
+    return x[twin_of] / twins[twin_of], not moving.any()
 
 
 def _rows_with(matrix: Structure, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -43,7 +48,9 @@ def _rows_with(matrix: Structure, chosen: NDArray[np.bool_]) -> NDArray[np.bool_
     return found > 0
 
 
-def _step_locally(matrix: Structure, counts: Vector, moving: NDArray[np.bool_], x: Vector) -> None:
+def _step_locally(
+    matrix: Structure, counts: Vector, moving: NDArray[np.bool_], twins: Vector, x: Vector
+) -> None:
     """Steps on those that are moving and those that share a class with them."""
     near = np.zeros(len(x), bool)
     near[matrix.members[_rows_with(matrix, moving).repeat(matrix.widths)]] = True
@@ -53,25 +60,25 @@ def _step_locally(matrix: Structure, counts: Vector, moving: NDArray[np.bool_], 
     number = np.empty(len(x), np.uint32)
     number[present] = np.arange(len(present))
     members, counts, own, free = number[members], counts[chosen], x[present], near[present]
-    density = np.empty(len(chosen))
+    density, twins = np.empty(len(chosen)), twins[present]
     for _ in range(min(_LOCAL_STEPS, int(_LOCAL_ENTRIES / len(members)))):
-        shares, growth = _exp_digamma(own, PRIOR), np.zeros(len(own))
+        shares, growth = _exp_digamma(own, twins), np.zeros(len(own))
         rows.add_growth(start, members, weights, counts, shares, 0, len(chosen), density, growth)
         np.multiply(shares, growth, out=own, where=free)
     x[present] = own
 
 
 @kernel
-def _exp_digamma(x: Floats, prior: float) -> OutFloats:
-    """By the recurrence and then the asymptotic series; good to 1e-10. Zero stays zero."""
+def _exp_digamma(x: Floats, twins: Floats) -> OutFloats:
+    """Summed over each set of twins, by recurrence and the asymptotic series, to 1e-10."""
     result = np.zeros(len(x))
     for t in range(len(x)):
         if x[t] > 0:
-            value, shift = x[t] + prior, 0.0
+            value, shift = x[t] / twins[t] + PRIOR, 0.0
             while value < 10:
                 shift += 1 / value
                 value += 1
             square = 1 / value**2
             series = 0.5 / value + square * (1 / 12 - square * (1 / 120 - square / 252))
-            result[t] = value * np.exp(-series - shift)
+            result[t] = twins[t] * value * np.exp(-series - shift)
     return result

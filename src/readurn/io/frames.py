@@ -78,7 +78,7 @@ def _workbook(path: PathLike, content: bytes) -> Sheet:
     try:
         book = fastexcel.read_excel(content)
         frames = {
-            name: pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in book.sheet_names
         }
     except fastexcel.FastExcelError:
