@@ -15,7 +15,7 @@ import pandas as pd
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import readurn
 from readurn.io.salmon_classes import write_class_file
-from support import accuracy, read_tsv
+from support import SHARED, accuracy, read_tsv
 
 
 def salmon(classes, *options):
@@ -24,6 +24,20 @@ def salmon(classes, *options):
         command = ["salmon", "quant", "-e", path, "-l", "IU", "-p", "1", "-o", name, *options]
         subprocess.run(command, check=True, capture_output=True)
         return read_tsv(Path(name, "quant.sf")).NumReads.to_numpy()
+
+
+def flips(both):
+    return ((np.min(both, axis=0) < 0.5) & (np.max(both, axis=0) > 5)).sum()
+
+
+def halves_of_mouse():
+    classes = readurn.load_classes(SHARED / "mouse/repeats")
+    half = np.random.default_rng(0).binomial(classes.counts.astype(int), 0.5)
+    halves = classes.with_counts(half), classes.with_counts(classes.counts - half)
+    for method in "ml", "map", "vb":
+        print(
+            "mouse halves:", method, flips([readurn.estimate(own, method).reads for own in halves])
+        )
 
 
 def main():
@@ -37,9 +51,10 @@ def main():
         answers["salmon (VB)"] = [salmon(sample) for sample in samples]
         answers["salmon --useEM"] = [salmon(sample, "--useEM") for sample in samples]
         for name, both in answers.items():
-            flips = ((np.min(both, axis=0) < 0.5) & (np.max(both, axis=0) > 5)).sum()
-            rows[truth, name] = accuracy(both[0], tallies[0].true_reads) | {"flips": flips}
+            rows[truth, name] = accuracy(both[0], tallies[0].true_reads) | {"flips": flips(both)}
     print(pd.DataFrame(rows).T.round(4).to_string())
+    if SHARED.is_dir():
+        halves_of_mouse()
 
 
 if __name__ == "__main__":
