@@ -19,6 +19,12 @@ META_INFO = "aux_info/meta_info.json"
 READS = "aux_info/reads.tsv"
 TRACE = "aux_info/trace.tsv"
 LOCUS = "aux_info/locus.tsv"
+TABLES = {
+    "transcripts": "intervals.tsv",
+    "groups": "groups.tsv",
+    "genes": "intervals.genes.tsv",
+    "dominant": "dominant.tsv",
+}
 FRAGMENTS = "libParams/flenDist.txt"
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 STATUSES = "keep", "no_reads", "low_reads", "tie", "mixed", "noisy"
 KEEP, NO_READS, LOW_READS, TIE, MIXED, NOISY = range(len(STATUSES))
 USUAL_THRESHOLD = 10
+MIN_SHARE = 0.8
 
 
 def first_status(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from readurn.model.calls import (
     KEEP,
     LOW_READS,
+    MIN_SHARE,
     Calls,
     LearntPrior,
     first_status,
@@ -48,7 +49,7 @@ class Rule:
         A floor on the probability that the top is the largest of all; 0 only reports it.
     """
 
-    min_share: float = 0.8
+    min_share: float = MIN_SHARE
     level: float = 0.95
     prior: float | Literal["fit"] | LearntPrior = 1.0
     max_error: float = 0.01

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from readurn.model.calls import STATUSES
+from readurn.model.calls import MIN_SHARE, STATUSES
 from readurn.pick.beta import intervals_apart
 from readurn.pick.posterior import with_rival
 from readurn.report.axes import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, as_frame, axes_or_new, label
@@ -65,7 +65,9 @@ def plot_statuses(calls: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_depth_and_purity(calls: Any, ax: Axes | None = None, *, min_share: float = 0.8) -> Axes:
+def plot_depth_and_purity(
+    calls: Any, ax: Axes | None = None, *, min_share: float = MIN_SHARE
+) -> Axes:
     """Each sample's reads against its top's share, with the rule's boundary for two sequences."""
     ax = axes_or_new(ax)
     points = as_frame(calls).drop_nulls("top_share").group_by("status", "reads", "top_share").len()

@@ -12,7 +12,7 @@ from readurn.io import quant_folder
 from readurn.io.batch_folder import SUMMARY
 from readurn.io.matrices import read_abundance_frame, read_own_table
 from readurn.io.source import FileError, read_json, read_text
-from readurn.model.calls import USUAL_THRESHOLD
+from readurn.model.calls import MIN_SHARE, USUAL_THRESHOLD
 from readurn.model.estimate import Step
 from readurn.model.locus import Locus
 from readurn.report import call_plots, sample_plots
@@ -75,7 +75,7 @@ def sample_page(folder: Path) -> Page:
     page.figure("Likelihood by step", partial(sample_plots.plot_likelihood, trace))
     page.figure("Gap by step", partial(sample_plots.plot_gap, trace))
 
-    table = _table(folder / "intervals.tsv")
+    table = _table(folder / quant_folder.TABLES["transcripts"])
     hint = (
         "Intervals are 95%."
         if table is not None
@@ -85,7 +85,7 @@ def sample_page(folder: Path) -> Page:
         table = read_abundance_frame(folder).rename({"Name": "name", "NumReads": "reads"})
     page.section("Top transcripts", hint)
     _largest(page, "Transcripts with the most reads", table)
-    if (groups := _table(folder / "groups.tsv")) is not None:
+    if (groups := _table(folder / quant_folder.TABLES["groups"])) is not None:
         page.section(
             "Groups that the reads cannot separate",
             f"There are {len(groups):,}." + " Trust their totals only." * bool(len(groups)),
@@ -157,7 +157,7 @@ def calls_page(path: Path, text: pl.DataFrame) -> Page:
 
     page.section("Borderline samples", "Those nearest the boundary, with their 95% intervals.")
     distance = pl.min_horizontal(
-        (pl.col("p_error").log10() + 2.3).abs(), 20 * (pl.col("top_share") - 0.8).abs()
+        (pl.col("p_error").log10() + 2.3).abs(), 20 * (pl.col("top_share") - MIN_SHARE).abs()
     )
     near = calls.filter(pl.col("reads") > 0).sort(distance, maintain_order=True).head(10_000)
     for row in (

@@ -12,6 +12,7 @@ from readurn.infer.sampling.effective_size import EffectiveSize
 from readurn.infer.sampling.gibbs import CHAINS, PRIOR, Draw, Sampler
 from readurn.infer.sampling.intervals import DRAWS, Uncertainty, summarise
 from readurn.infer.sampling.replicates import bootstrap, bootstrap_gap, pool_for
+from readurn.io.quant_folder import TABLES
 from readurn.io.replicate_file import replicate_writer
 from readurn.io.table import write_columns
 from readurn.model.classes import ReadClasses
@@ -20,12 +21,6 @@ from readurn.model.genes import Genes
 from readurn.model.options import QuantOptions
 from readurn.model.tabular import Columns
 
-TABLES = {
-    "transcripts": "intervals.tsv",
-    "groups": "groups.tsv",
-    "genes": "intervals.genes.tsv",
-    "dominant": "dominant.tsv",
-}
 _LEVEL = 0.95
 
 

@@ -4,11 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from readurn.infer.sampling.gibbs import Sampler
-from readurn.model.calls import STATUSES, first_status
+from readurn.model.calls import MIN_SHARE, STATUSES, first_status
 from readurn.model.genes import Genes
 from readurn.model.tabular import Columns
 
-_MIN_SHARE = 0.8
 _TRANSCRIPTS_PER_BATCH = 4000
 
 
@@ -44,11 +43,11 @@ def dominant_isoforms(
             share[batch], rival_share[batch] = mean[rows, best], mean[rows, second]
             ends = [(1 - level) / 2, (1 + level) / 2]
             low[batch], high[batch] = np.quantile(draws[rows, best], ends, axis=1)
-    leads, pure, twin_of = p_leads >= level, share >= _MIN_SHARE, sampler.twins.twin_of
+    leads, pure, twin_of = p_leads >= level, share >= MIN_SHARE, sampler.twins.twin_of
     status = first_status(
         no_reads=reads == 0,
         keep=leads & pure,
-        impure=(high < _MIN_SHARE) | (leads & ~pure),
+        impure=(high < MIN_SHARE) | (leads & ~pure),
         has_rival=2 * rival_share >= 1 - share,
         tie=(runner_up >= 0) & (twin_of[leader] == twin_of[runner_up]),
     )

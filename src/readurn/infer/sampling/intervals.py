@@ -105,14 +105,11 @@ def summarise(
     by_transcript = table(classes.names, None, 2)
     by_transcript["group"] = np.array([*group_names, ""], object)[group_of].tolist()
     # The reads allow a twin anything from none to all of the total.
-    twins = sampler.twins
-    firsts, twin_set = np.unique(twins.twin_of[twins.members], return_inverse=True)
-    set_of = np.full(size, -1)
-    set_of[twins.members] = twin_set
+    twins, set_of = sampler.twins, np.full(size, -1)
+    set_of[twins.members] = twins.set_of_member
+    by_set = table(None, membership(set_of, len(twins.firsts)), 3)
     by_transcript["low"][twins.members] = 0
-    by_transcript["high"][twins.members] = table(None, membership(set_of, len(firsts)), 3)["high"][
-        twin_set
-    ]
+    by_transcript["high"][twins.members] = by_set["high"][twins.set_of_member]
 
     if genes is None:
         return Uncertainty(Columns(by_transcript), Columns(by_group), None, None)
