@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from readurn.model.choices import METHODS, READ_TYPES, STRANDS
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -39,9 +41,9 @@ def numbers(_: click.Context, __: click.Parameter, text: str | None) -> tuple[fl
         raise click.BadParameter("write numbers with commas between them") from None
 
 
-def _choice(flag: str, choices: str, what: str) -> Decorator:
-    kind = click.Choice(choices.split(), case_sensitive=False)
-    return click.option(flag, type=kind, default=choices.split()[0], show_default=True, help=what)
+def _choice(flag: str, choices: tuple[str, ...], what: str) -> Decorator:
+    kind = click.Choice(choices, case_sensitive=False)
+    return click.option(flag, type=kind, default=choices[0], show_default=True, help=what)
 
 
 lengths = together(
@@ -64,8 +66,8 @@ lengths = together(
 reading = together(
     lengths,
     click.option("--sample", metavar="NAME", help="Which row of a kallisto matrix."),
-    _choice("--read-type", "auto short long", "Of alignments."),
-    _choice("--strand", "auto unstranded forward reverse", "Of read 1, in alignments."),
+    _choice("--read-type", READ_TYPES, "Of alignments."),
+    _choice("--strand", STRANDS, "Of read 1, in alignments."),
     click.option(
         "--memory",
         type=click.IntRange(0),
@@ -77,7 +79,7 @@ reading = together(
     click.option("--tmp-dir", metavar="DIR", help="Where they spill.  [default: the system's]"),
 )
 
-method = _choice("--method", "ml map em vb rescue", "ml is the certified maximum likelihood.")
+method = _choice("--method", METHODS, "ml is the certified maximum likelihood.")
 
 genes = click.option(
     "--genes", metavar="FILE", help="A GTF, GFF3 or table; adds the genes' tables."

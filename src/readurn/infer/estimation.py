@@ -5,21 +5,13 @@ from collections.abc import Callable
 
 from numpy.typing import ArrayLike
 
-from readurn.infer import methods
+from readurn.infer.methods import ESTIMATORS, Run
 from readurn.infer.passes import Passes
 from readurn.model.checks import one_of, positive_number, shares, whole_number
 from readurn.model.classes import ReadClasses
 from readurn.model.estimate import Estimate, Step
 from readurn.runtime.errors import ConvergenceWarning
 from readurn.runtime.threads import Pool
-
-METHODS = {
-    "ml": methods.maximum_likelihood,
-    "map": methods.maximum_a_posteriori,
-    "em": methods.expectation_maximisation,
-    "vb": methods.variational_bayes,
-    "rescue": methods.rescue,
-}
 
 
 def estimate(
@@ -60,7 +52,7 @@ def estimate(
     ConvergenceWarning
         If the method stops short, unless it is `em` stopping where it was told to.
     """
-    one_of(method, "method", METHODS)
+    one_of(method, "method", ESTIMATORS)
     classes.require_reads()
     if start is not None:
         start = start.reads if isinstance(start, Estimate) else start
@@ -70,8 +62,8 @@ def estimate(
     tolerance = None if tolerance is None else positive_number(tolerance, "tolerance")
 
     with Pool(threads) as pool:
-        run = methods.Run(Passes(classes, pool), start, gap, steps, tolerance, progress)
-        reads = METHODS[method](run)
+        run = Run(Passes(classes, pool), start, gap, steps, tolerance, progress)
+        reads = ESTIMATORS[method](run)
     _, log_likelihood, reached = run.trace[-1]
     assert reached is not None
     converged = bool(run.at_rest if method == "vb" else reached <= gap)

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from readurn.infer.estimation import estimate
 from readurn.model.checks import Vector, one_of
+from readurn.model.choices import METHODS
 from readurn.model.classes import ReadClasses
-from readurn.model.options import METHODS
 from readurn.model.structure import Structure, checked_csr, take_rows
 from readurn.model.targets import Targets
 from readurn.model.units import MILLION

@@ -46,7 +46,7 @@ class Run:
         return reads
 
 
-def maximum_likelihood(run: Run, pseudo_count: float = 0.0) -> Vector:
+def _solved(run: Run, pseudo_count: float = 0.0) -> Solver:
     solver = Solver(run.passes, run.gap)
     highest, smallest, idle = -math.inf, math.inf, 0
     for log_likelihood, gap in islice(
@@ -58,12 +58,16 @@ def maximum_likelihood(run: Run, pseudo_count: float = 0.0) -> Vector:
         # The margin keeps the certificate through the rounding of a written table.
         if gap <= 0.95 * run.gap or idle == _PATIENCE:
             break
-    return solver.reads()
+    return solver
+
+
+def maximum_likelihood(run: Run) -> Vector:
+    return _solved(run).reads()
 
 
 def maximum_a_posteriori(run: Run) -> Vector:
     """The reads that the penalised optimum assigns, with that optimum's certificate."""
-    reads = maximum_likelihood(run, MAP_PSEUDO_COUNT)
+    reads = _solved(run, MAP_PSEUDO_COUNT).reads()
     run.record(run.passes.log_likelihood(reads.sum(), reads), run.trace[-1].gap)
     return reads
 
@@ -91,9 +95,11 @@ def expectation_maximisation(run: Run) -> Vector:
 
 
 def variational_bayes(run: Run) -> Vector:
+    solver = _solved(replace(run, steps=None))
     reads, run.at_rest = variational.settle(
         run.passes.classes,
-        maximum_likelihood(replace(run, steps=None)),
+        solver.twins,
+        solver.reads(),
         run.steps or _MAX_STEPS,
         run.tolerance or _VB_TOLERANCE,
         run.passes.pool,
@@ -105,3 +111,12 @@ def rescue(run: Run) -> Vector:
     matrix = run.passes.classes.structure
     each = run.passes.classes.row_counts / np.maximum(matrix.widths, 1)
     return run.record_end(sum_by(matrix.members, each.repeat(matrix.widths), matrix.transcripts))
+
+
+ESTIMATORS = {
+    "ml": maximum_likelihood,
+    "map": maximum_a_posteriori,
+    "em": expectation_maximisation,
+    "vb": variational_bayes,
+    "rescue": rescue,
+}

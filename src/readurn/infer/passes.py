@@ -44,8 +44,8 @@ class Passes:
 
         def part_sum(part: tuple[int, int]) -> float:
             if x is not None:
-                rows.densities(*self._arrays, x, *part, self.density)
-            return self._sum_logs(self.density, 1 / x_total, *part)
+                rows.densities(*self._arrays, x, *part, self._scratch)
+            return self._sum_logs(self.density if x is None else self._scratch, 1 / x_total, *part)
 
         total = sum(self.pool.map(part_sum, self._matrix.parts))
         if (exponents := self._matrix.exponents) is not None:

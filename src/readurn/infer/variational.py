@@ -5,12 +5,11 @@ from numpy.typing import NDArray
 
 from readurn.infer import rows
 from readurn.infer.passes import Passes
-from readurn.infer.solver.columns import reduce_classes
+from readurn.infer.twins import Twins
 from readurn.model.checks import Vector
 from readurn.model.classes import ReadClasses
 from readurn.model.structure import Structure, keep_columns, take_rows
 from readurn.runtime.jit import Floats, OutFloats, kernel
-from readurn.runtime.keyed import sum_by
 from readurn.runtime.threads import Pool
 
 PRIOR = 0.01
@@ -19,7 +18,7 @@ _LOCAL_ENTRIES = 1e8  # About the most that one spell of local steps may pass ov
 
 
 def settle(
-    classes: ReadClasses, x: Vector, steps: int, tolerance: float, pool: Pool
+    classes: ReadClasses, twins: Twins, x: Vector, steps: int, tolerance: float, pool: Pool
 ) -> tuple[Vector, bool]:
     """The reads after up to `steps` steps from `x`, and whether they came to rest.
 
@@ -27,19 +26,18 @@ def settle(
     the others are stepped by themselves.
     """
     # The first of each set of twins stands for all: rounding would tip their even split over.
-    twin_of = reduce_classes(classes, pool).twin_of
-    x, twins = sum_by(twin_of, x, len(x)), sum_by(twin_of, np.ones(len(x)), len(x))
+    x, sizes = twins.merged(x), twins.sizes
     support = keep_columns(classes.structure, x > 0)
     passes = Passes(ReadClasses.from_parts(support, classes.counts, classes.targets), pool)
     for step in range(1, steps + 1):
-        weights = _exp_digamma(x, twins)
+        weights = _exp_digamma(x, sizes)
         previous, x = x, weights * passes.growth(weights)
         moving = np.abs(x - previous) > tolerance * (x + 1)
         if not moving.any():
             break
         if step % _FULL_STEPS == 0 and step < steps:
-            _step_locally(support, passes.classes.row_counts, moving, twins, x)
-    return x[twin_of] / twins[twin_of], not moving.any()
+            _step_locally(support, passes.classes.row_counts, moving, sizes, x)
+    return twins.split_evenly(x), not moving.any()
 
 
 def _rows_with(matrix: Structure, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:

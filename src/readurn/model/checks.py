@@ -1,5 +1,6 @@
 """Checks on the numbers that callers pass in. Each returns the one form that kernels take."""
 
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -14,8 +15,7 @@ MAX_READS = 2**53  # Past this, float64 no longer counts single reads.
 _NUMBER = int, float, np.integer, np.floating
 
 
-def amounts(values: ArrayLike, name: str, size: int | None = None, zero: bool = True) -> Vector:
-    """A contiguous float64 vector of finite numbers from 0 up. It may be `values` itself."""
+def _vector(values: ArrayLike, name: str, size: int | None) -> Vector:
     try:
         vector = np.asarray(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
@@ -23,7 +23,12 @@ def amounts(values: ArrayLike, name: str, size: int | None = None, zero: bool = 
     if vector.ndim != 1 or size not in (None, len(vector)):
         wanted = "a vector" if size is None else f"a vector of {size} numbers"
         raise InputError(f"{name} must be {wanted}; its shape is {vector.shape}")
-    lowest = 0.0 if zero else np.finfo(np.float64).tiny
+    return vector
+
+
+def amounts(values: ArrayLike, name: str, size: int | None = None, zero: bool = True) -> Vector:
+    """A contiguous float64 vector of finite numbers from 0 up. It may be `values` itself."""
+    vector, lowest = _vector(values, name, size), 0.0 if zero else sys.float_info.min
     if len(vector) and not (vector.min() >= lowest and vector.max() < np.inf):
         place = int(np.argmin((vector >= lowest) & (vector < np.inf)))
         rule = "0 or more" if zero else "above 0"
@@ -33,9 +38,11 @@ def amounts(values: ArrayLike, name: str, size: int | None = None, zero: bool = 
 
 def shares(values: ArrayLike, name: str, size: int | None = None) -> Vector:
     """A new vector, in proportion to `values`, that sums to 1."""
-    vector = amounts(values, name, size)
-    total = vector.sum()
+    vector = _vector(values, name, size)
+    # An argmin is the quickest test of a short vector, and it finds a NaN too.
+    total = np.add.reduce(vector) if len(vector) and vector[vector.argmin()] >= 0 else 0.0
     if not 0 < total < np.inf:
+        amounts(vector, name)
         raise InputError(f"{name} sums to {total}; the sum must be finite and above 0")
     return vector / total
 

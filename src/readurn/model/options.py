@@ -2,13 +2,13 @@
 
 import os
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from readurn.model.checks import one_of, whole_number
+from readurn.model.choices import METHODS, READ_TYPES, STRANDS
 from readurn.model.fragments import USUAL_SD, Fragments
 from readurn.runtime.errors import InputError
 
-METHODS = "ml", "map", "em", "vb", "rescue"
 MAX_REPLICATES = 1_000_000
 
 
@@ -27,7 +27,7 @@ class ReadOptions:
     sample
         Which row of a kallisto matrix to read.
     read_type, strand
-        For alignments. The strand is read 1's.
+        For alignments: short or long; and read 1's strand, unstranded, forward or reverse.
     memory, tmp_dir
         Past so many megabytes, alignments spill to a nameless file in this folder.
     """
@@ -36,14 +36,14 @@ class ReadOptions:
     length_correction: bool = True
     fragment_length: float | tuple[float, ...] | None = None
     sample: str | None = None
-    read_type: Literal["auto", "short", "long"] = "auto"
-    strand: Literal["auto", "unstranded", "forward", "reverse"] = "auto"
+    read_type: str = "auto"
+    strand: str = "auto"
     memory: int = 256
     tmp_dir: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
-        one_of(self.read_type, "read_type", ("auto", "short", "long"))
-        one_of(self.strand, "strand", ("auto", "unstranded", "forward", "reverse"))
+        one_of(self.read_type, "read_type", READ_TYPES)
+        one_of(self.strand, "strand", STRANDS)
         whole_number(self.memory, "memory")
         if self.tmp_dir and not os.path.isdir(self.tmp_dir):  # noqa: PTH112
             raise InputError(f"{self.tmp_dir} is not a folder; give --tmp-dir one that exists")

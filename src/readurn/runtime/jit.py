@@ -88,7 +88,8 @@ def _jit(function: Function, **options: Any) -> Any:
     import numba
 
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return numba.njit(fastmath=_REORDER, **options)(function)
+    options.setdefault("fastmath", _REORDER)
+    return numba.njit(**options)(function)
 
 
 def kernel(function: Function) -> Function:
@@ -109,12 +110,17 @@ def kernel(function: Function) -> Function:
     return cast(Function, _Lazy(function, build))
 
 
-def subroutine(function: Function) -> Function:
+def subroutine(function: Function, **options: Any) -> Function:
     """Compile `function` into the kernels that call it. It allocates and returns no array.
 
     That frees it from counting references to its arguments, which would cost more than the work
     of a short call. It is always inlined: a call would reach one copy of it just after compiling
     and another from the cache, and the two may round differently.
     """
-    build = functools.partial(_jit, function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
-    return cast(Function, _Lazy(function, build))
+    options |= {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, _Lazy(function, functools.partial(_jit, function, **options)))
+
+
+def in_order(function: Function) -> Function:
+    """A subroutine whose sums are taken as they are written."""
+    return subroutine(function, fastmath=_REORDER - {"reassoc"})

@@ -11,7 +11,6 @@ import numpy as np
 
 from readurn.infer.solver.blocks import Blocks
 from readurn.infer.solver.columns import Columns
-from readurn.infer.solver.newton import USUAL_BLOCK
 from readurn.model.checks import Vector
 from readurn.model.structure import Structure
 from readurn.runtime.jit import (
@@ -113,8 +112,11 @@ def _find(
     steps: OutFloats,
     width: OutFloats,
 ) -> int:
-    factor, step = np.empty((USUAL_BLOCK, USUAL_BLOCK)), np.empty(USUAL_BLOCK)
-    basis, alone = np.empty(USUAL_BLOCK, np.int64), np.empty(USUAL_BLOCK)
+    largest = 0
+    for b in range(len(bounds) - 1):
+        largest = max(largest, signed(bounds[b + 1] - bounds[b]))
+    factor, step = np.empty((largest, largest)), np.empty(largest)
+    basis, alone = np.empty(largest, np.int64), np.empty(largest)
     found, written = 0, 0
     for b in range(len(bounds) - 1):
         first, size = signed(bounds[b]), signed(bounds[b + 1] - bounds[b])

@@ -43,7 +43,7 @@ def dominant_isoforms(
             share[batch], rival_share[batch] = mean[rows, best], mean[rows, second]
             ends = [(1 - level) / 2, (1 + level) / 2]
             low[batch], high[batch] = np.quantile(draws[rows, best], ends, axis=1)
-    leads, pure, twin_of = p_leads >= level, share >= MIN_SHARE, sampler.twins.twin_of
+    leads, pure, twin_of = p_leads >= level, share >= MIN_SHARE, sampler.twins.first
     status = first_status(
         no_reads=reads == 0,
         keep=leads & pure,

@@ -13,16 +13,16 @@ from readurn.infer.estimation import estimate
 from readurn.infer.passes import Passes
 from readurn.infer.sampling import moves
 from readurn.infer.sampling.directions import Directions, find_directions
-from readurn.infer.sampling.twins import Twins
-from readurn.infer.solver.blocks import Blocks, draw_blocks
+from readurn.infer.solver.blocks import Blocks, Limits, draw_blocks
 from readurn.infer.solver.columns import reduce_classes
-from readurn.infer.solver.newton import USUAL_BLOCK, RowScratch, block_hessians
+from readurn.infer.solver.newton import RowScratch, block_hessians
 from readurn.model.checks import Vector, generator, positive_number, whole_counts
 from readurn.model.classes import ReadClasses
 from readurn.runtime.threads import Pool, split_evenly
 
 PRIOR = 0.2
 CHAINS = 4
+_BLOCKS = Limits(64, 64)
 _SWEEPS_PER_DRAW = 2
 _BURN_IN = 10  # Sweeps, twice: the directions are drawn again between them.
 _ROWS_PER_CALL = 5_000_000
@@ -41,9 +41,8 @@ class Sampler:
     def __init__(self, classes: ReadClasses, prior: float, seed: int, pool: Pool) -> None:
         whole_counts(classes.counts, "for sampling, counts")
         self.classes, self.prior, self._pool = classes, positive_number(prior, "prior"), pool
-        self.columns, twin_of, self._live = reduce_classes(classes, pool)
-        self.twins = Twins(twin_of)
-        self._fitting = np.flatnonzero(np.isin(twin_of, self._live))
+        self.columns, self.twins, self._live = reduce_classes(classes, pool)
+        self._fitting = np.flatnonzero(np.isin(self.twins.first, self._live))
         self._exponents = self.columns.unique + prior * self.twins.sizes - 1
         self._chains = []
         # Unlike the maximum, this lies in the middle of any flat face.
@@ -71,10 +70,9 @@ class Sampler:
 
     def _aim(self, mean: Vector) -> None:
         """Find the blocks, their Hessians and the directions, at about the posterior mean."""
-        x, passes = mean.copy(), Passes(self.classes, self._pool)
-        self.twins.merge(x)
+        x, passes = self.twins.merged(mean), Passes(self.classes, self._pool)
         passes.densities(x)
-        blocks = draw_blocks(passes, self.columns, self._live, x, USUAL_BLOCK, 1, 0)
+        blocks = draw_blocks(passes, self.columns, self._live, x, _BLOCKS, 1, 0)
         scratch = RowScratch.for_rows(len(passes.density))
         block_hessians(
             self.columns, blocks.members, blocks.bounds, x, passes.density, scratch, blocks.factors
@@ -93,7 +91,7 @@ class Sampler:
     def _sweep(self, chain: int) -> Draw:
         passes, rng, x = self._chains[chain]
         matrix, counts, assigned = self.classes.structure, self.classes.row_counts, np.zeros(len(x))
-        self.twins.merge(x)
+        x[:] = self.twins.merged(x)
         passes.densities(x)
         for run in self._runs:
             if not self._pool.closing:

@@ -26,7 +26,7 @@ def find_groups(sampler: Sampler, assigned: NDArray[np.float32]) -> list[Group]:
     twins, blocks = sampler.twins, sampler.blocks
     sets: dict[int, list[int]] = {}
     for t in twins.members.tolist():
-        sets.setdefault(int(twins.twin_of[t]), []).append(t)
+        sets.setdefault(int(twins.first[t]), []).append(t)
     groups = []
     for b in np.flatnonzero(np.diff(blocks.bounds) > 1):
         own = blocks.members[blocks.bounds[b] : blocks.bounds[b + 1]].tolist()

@@ -107,7 +107,7 @@ def summarise(
     # The reads allow a twin anything from none to all of the total.
     twins, set_of = sampler.twins, np.full(size, -1)
     set_of[twins.members] = twins.set_of_member
-    by_set = table(None, membership(set_of, len(twins.firsts)), 3)
+    by_set = table(None, membership(set_of, set_of.max() + 1), 3)
     by_transcript["low"][twins.members] = 0
     by_transcript["high"][twins.members] = by_set["high"][twins.set_of_member]
 

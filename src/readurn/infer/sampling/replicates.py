@@ -6,8 +6,8 @@ import numpy as np
 
 from readurn.infer.estimation import estimate
 from readurn.infer.sampling.gibbs import PRIOR, Sampler
-from readurn.infer.sampling.twins import Twins
 from readurn.infer.solver.columns import reduce_classes
+from readurn.infer.twins import Twins
 from readurn.model.checks import Vector, whole_counts, whole_number
 from readurn.model.classes import ReadClasses
 from readurn.model.estimate import Estimate
@@ -66,7 +66,7 @@ def bootstrap(
 
     def stream() -> Iterator[Vector]:
         with pool_for(classes, threads) as pool:
-            twins = Twins(reduce_classes(classes, pool).twin_of)
+            twins = reduce_classes(classes, pool).twins
             yield from pool.stream(lambda number: replicate(number, twins), range(replicates))
 
     return stream()

@@ -27,8 +27,19 @@ from readurn.runtime.keyed import sort_by, sum_by
 from readurn.runtime.threads import split_evenly
 
 _LINKS = 4  # The strongest links kept for each transcript.
-_WEAKEST_LINK = 0.03
+_WEAKEST_LINK, _ALIKE = 0.03, 0.9
 _ENTRIES_PER_CALL = 1_000_000  # A fraction of a second's sweep, so that Ctrl-C is heard.
+
+
+class Limits(NamedTuple):
+    """The most transcripts in a block.
+
+    A family of `alike` ones, such as strains, crawls if it is cut. It is kept whole where its
+    columns are long enough for the factor to cost less than the Hessian.
+    """
+
+    others: int
+    alike: int
 
 
 class Blocks(NamedTuple):
@@ -50,7 +61,7 @@ def draw_blocks(
     columns: Columns,
     working: Indices,
     x: Vector,
-    largest: int,
+    limits: Limits,
     lanes: int,
     shuffle: int,
 ) -> Blocks:
@@ -77,7 +88,10 @@ def draw_blocks(
     links = links[sort_by(np.arange(len(links), dtype=np.uint32), weakness.astype(np.uint32))]
 
     block = np.arange(len(x), dtype=np.uint32)
-    _join(working, links, partner, np.ones(len(x)), largest, block)
+    size = np.ones(len(x))
+    alike = (strength[links] > _ALIKE) & (entries[links // _LINKS] > limits.alike)
+    _join(working, links[alike], partner, size, limits.alike, block)
+    _join(working, links, partner, size, limits.others, block)
     members = sort_by(working, block)
     lane = np.zeros(len(x), np.uint32)
     if lanes > 1:

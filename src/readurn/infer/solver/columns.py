@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from readurn.infer.twins import Twins
 from readurn.model.classes import ReadClasses
 from readurn.runtime.jit import (
     Floats,
@@ -36,7 +37,7 @@ class Columns(NamedTuple):
 
 class Reduced(NamedTuple):
     columns: Columns
-    twin_of: OutIndices  # The first transcript with the same column.
+    twins: Twins
     live: OutIndices  # The transcripts that have reads and are the first of their twins.
 
 
@@ -65,7 +66,8 @@ def reduce_classes(classes: ReadClasses, pool: Pool) -> Reduced:
     pool.map(
         lambda run: _hash_columns(columns, bits, *run, hashes), split_evenly(start, len(parts))
     )
-    return Reduced(columns, *_find_twins(columns, hashes))
+    twin_of, live = _find_twins(columns, hashes)
+    return Reduced(columns, Twins(twin_of), live)
 
 
 @kernel

@@ -8,7 +8,6 @@ from readurn.infer.solver.columns import Columns
 from readurn.runtime.jit import (
     Floats,
     Indices,
-    OutBytes,
     OutFloatRows,
     OutFloats,
     OutIndices,
@@ -19,15 +18,14 @@ from readurn.runtime.jit import (
     unsigned,
 )
 
-USUAL_BLOCK, MAX_BLOCK = 64, 128
-
 # While no density loses more than this, a Newton step cannot lower the likelihood.
 _MAX_LOSS = 2 / 3
 # Added to each pivot, relative to its column and the block's size: just above rounding.
 _RIDGE = 5e-16
 # The factor is used again while the densities have moved less than this since it was made.
 _STALE = 0.1
-_PADDING = 2
+# A block that fills one part in this many of its rows is worked on as a table, a tile at a time.
+_PADDING, _TILE = 2, 256
 # In one step, what must stay above zero shrinks to no less than this share.
 _FLOOR = 0.05
 
@@ -111,6 +109,27 @@ def _own_curvature(unique: float, x: float, slope: float) -> float:
 
 
 @subroutine
+def _add_dense_products(table: Floats, size: int, length: int, hessian: OutFloats) -> None:
+    """Add the product of each pair of the table's lines, in tiles that stay in the cache."""
+    for begin in range(0, length, _TILE):
+        places = range(unsigned(begin), unsigned(min(begin + _TILE, length)))
+        for j in range(size - 1, -1, -2):
+            k = max(j - 1, 0)
+            one, two = table[j * length :], table[k * length :]
+            for i in range(j, -1, -2):
+                h = max(i - 1, 0)
+                three, four = table[i * length :], table[h * length :]
+                ji, jh, ki, kh = 0.0, 0.0, 0.0, 0.0
+                for at in places:
+                    ji, jh = ji + one[at] * three[at], jh + one[at] * four[at]
+                    ki, kh = ki + two[at] * three[at], kh + two[at] * four[at]
+                hessian[j * size + i] += ji
+                hessian[j * size + h] += jh * (h < i)
+                hessian[k * size + i] += ki * (k < j)
+                hessian[k * size + h] += kh * (h < i and k < j)
+
+
+@subroutine
 def _hessian(
     columns: Columns,
     free: Indices,
@@ -118,52 +137,49 @@ def _hessian(
     x: Floats,
     density: Floats,
     scratch: RowScratch,
-    slots: OutBytes,
+    slots: OutIndices,
     shares: OutFloats,
     hessian: OutFloats,
 ) -> None:
     """The lower triangle of sum n w w' / d ** 2."""
     start, rows, weights, counts, unique = columns
-    first, cursor, touched, _ = scratch
-    used = 0
-    for t in free:
+    first, cursor, touched, root = scratch
+    size, used, entries, place = len(free), 0, 0, 0
+    for at in range(unsigned(size * size)):
+        hessian[at] = 0.0
+    for j, t in enumerate(free):
+        hessian[j * size + j] = _own_curvature(unique[t], x[t], slope[j])
+        entries += start[t + 1] - start[t]
         for entry in range(start[t], start[t + 1]):
             touched[used] = rows[entry]
             used += cursor[rows[entry]] == 0
             cursor[rows[entry]] += 1
-    entries, place = 0, 0
-    for row in touched[:used]:
-        entries += cursor[row]
-    # Rows that are mostly full are padded with zeros, so that their products vectorise.
-    padded = len(free) >= 16 and used * len(free) <= _PADDING * entries
+    padded = size >= 8 and used * size <= _PADDING * entries
     for row in touched[:used]:
         first[row] = place
-        place += len(free) if padded else cursor[row]
-        cursor[row] = first[row]
-    for at in range(unsigned(place * padded)):
-        shares[at] = 0.0
-    # Each entry is multiplied with those that its row has so far, and then joins them.
+        place += 1 if padded else cursor[row]
+        cursor[row], root[row] = first[row], np.sqrt(counts[row]) / density[row]
     for j, t in enumerate(free):
-        line = hessian[j * len(free) :]
-        for i in range(unsigned(j)):
-            line[i] = 0.0
-        diagonal = _own_curvature(unique[t], x[t], slope[j])
-        for entry in range(start[t], start[t + 1]):
-            row = rows[entry]
-            share, end = weights[entry] / density[row], cursor[row]
-            pull = share * counts[row]
-            diagonal += pull * share
-            if padded:
-                for i in range(unsigned(j)):
-                    line[i] += pull * shares[end + i]
-                shares[end + j] = share
-            else:
+        if padded:
+            line = shares[j * used :]
+            for at in range(unsigned(used)):
+                line[at] = 0.0
+            for entry in range(start[t], start[t + 1]):
+                line[first[rows[entry]]] = weights[entry] * root[rows[entry]]
+        else:  # Each entry is multiplied with those that its row has so far, and then joins them.
+            line, diagonal = hessian[j * size :], 0.0
+            for entry in range(start[t], start[t + 1]):
+                row = rows[entry]
+                share, end = weights[entry] * root[row], cursor[row]
+                diagonal += share * share
                 for other in range(first[row], end):
-                    line[slots[other]] += pull * shares[other]
+                    line[slots[other]] += share * shares[other]
                 slots[end], shares[end], cursor[row] = j, share, end + 1
-        line[j] = diagonal
+            line[j] += diagonal
+    if padded:
+        _add_dense_products(shares, size, used, hessian)
     for row in touched[:used]:
-        cursor[row] = 0
+        cursor[row], root[row] = 0, 0.0
 
 
 @subroutine
@@ -323,7 +339,7 @@ def sweep(
     """Take up to `steps` steps in each block whose slopes are not yet within `tolerance`."""
     largest, entries = _largest_block(columns, members, bounds, first, last)
     work = np.empty((5, largest))
-    slots, shares = np.empty(entries, np.uint8), np.empty(_PADDING * entries)
+    slots, shares = np.empty(entries, np.uint32), np.empty(_PADDING * entries)
     for b in range(first, last):
         block = members[bounds[b] : bounds[b + 1]]
         _climb(
@@ -342,7 +358,7 @@ def _climb(
     steps: int,
     factors: Factors,
     scratch: RowScratch,
-    slots: OutBytes,
+    slots: OutIndices,
     shares: OutFloats,
     work: OutFloatRows,
     x: OutFloats,
@@ -381,11 +397,8 @@ def block_hessians(
 ) -> None:
     """Put the lower triangle of each block's Hessian where its factor would be."""
     largest, entries = _largest_block(columns, members, bounds, 0, len(bounds) - 1)
-    level, slots, shares = (
-        np.zeros(largest),
-        np.empty(entries, np.uint8),
-        np.empty(_PADDING * entries),
-    )
+    level = np.zeros(largest)
+    slots, shares = np.empty(entries, np.uint32), np.empty(_PADDING * entries)
     for b in range(len(bounds) - 1):
         block = members[bounds[b] : bounds[b + 1]]
         _hessian(

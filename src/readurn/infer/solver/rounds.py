@@ -5,16 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from readurn.infer.passes import Passes, PenalisedPasses
-from readurn.infer.solver.blocks import draw_blocks, one_block
+from readurn.infer.solver.blocks import Limits, draw_blocks, one_block
 from readurn.infer.solver.columns import reduce_classes
 from readurn.infer.solver.conjugate import conjugate_step
 from readurn.infer.solver.lanes import Lanes
-from readurn.infer.solver.newton import MAX_BLOCK, USUAL_BLOCK
 from readurn.model.checks import Vector
-from readurn.runtime.keyed import sum_by
 
 _EM_STEPS, _SWEEPS = 8, 6
 _WARM_EM_STEPS, _WARM_SWEEPS = 3, 4
+_USUAL_BLOCKS, _LARGE_BLOCKS = Limits(64, 512), Limits(128, 512)
 _SMALL_PROBLEM = 32  # So few transcripts are one block, and need nothing else.
 _ENTRIES_PER_CALL = 20_000_000
 _FADING_READS = 0.3
@@ -25,10 +24,10 @@ class Solver:
 
     def __init__(self, passes: Passes, target: float) -> None:
         self._passes = passes
-        self._columns, self._twin_of, self._live = reduce_classes(passes.classes, passes.pool)
+        self._columns, self.twins, self._live = reduce_classes(passes.classes, passes.pool)
         # Slopes this small all round leave at most half of the target.
         self._lanes = Lanes(passes, self._columns, tolerance=target / passes.total / 4)
-        self._x = np.zeros(len(self._twin_of))
+        self._x = np.zeros(passes.classes.shape[1])
         self._pseudo: Vector | float = 0.0
         self._is_small = len(self._live) <= _SMALL_PROBLEM
 
@@ -38,7 +37,7 @@ class Solver:
         if start is None:
             x[live] = 1 + self._columns.unique[live]
         else:  # Nothing grows from zero in an EM step.
-            x[live] = np.bincount(self._twin_of, start)[live] * self._passes.total + 1e-3
+            x[live] = self.twins.merged(start)[live] * self._passes.total + 1e-3
         steps, sweeps = (_EM_STEPS, _SWEEPS) if start is None else (_WARM_EM_STEPS, _WARM_SWEEPS)
         growth = self._em_steps(1) if self._is_small else self._warm_up(steps)
         if pseudo_count:  # The maximum is quick to come near, and is most of the way.
@@ -48,8 +47,7 @@ class Solver:
 
     def reads(self) -> Vector:
         """`x` less any pseudo-counts, with twins sharing evenly, summing to the number of reads."""
-        x = np.maximum(self._x - self._pseudo, 0)
-        reads = x[self._twin_of] / np.bincount(self._twin_of)[self._twin_of]
+        reads = self.twins.split_evenly(np.maximum(self._x - self._pseudo, 0))
         reads *= self._passes.classes.total / reads.sum()
         return reads
 
@@ -64,8 +62,8 @@ class Solver:
         while True:
             # In the first round much still moves, so take in what may soon want to grow.
             working = live[(x[live] > 0) | (growth[live] > (0.7 if gap == np.inf else 1))]
-            largest, lanes = (MAX_BLOCK, 1) if stalls else (USUAL_BLOCK, self._lanes.count)
-            blocks = draw_blocks(passes, self._columns, working, x, largest, lanes, stalls)
+            limits, lanes = (_LARGE_BLOCKS, 1) if stalls else (_USUAL_BLOCKS, self._lanes.count)
+            blocks = draw_blocks(passes, self._columns, working, x, limits, lanes, stalls)
             for number in range(sweeps):
                 if stalls and number == sweeps // 2:
                     conjugate_step(self._columns, live[x[live] > 0], 20 * stalls, x, passes.density)
@@ -83,9 +81,7 @@ class Solver:
 
     def _add_pseudo_count(self, pseudo_count: float) -> Vector:
         """Each x rises to where it would rest if the others stood still. Returns the growth."""
-        pseudo = self._pseudo = sum_by(
-            self._twin_of, np.full(len(self._x), pseudo_count), len(self._x)
-        )
+        pseudo = self._pseudo = pseudo_count * self.twins.sizes
         least_slack = np.where(self._x > 0, 1, 0.02)
         self._x += pseudo / np.maximum(1 - self._passes.growth(self._x), least_slack)
         self._columns.unique[:] += pseudo
