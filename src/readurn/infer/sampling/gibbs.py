@@ -18,6 +18,7 @@ from readurn.infer.solver.columns import reduce_classes
 from readurn.infer.solver.newton import RowScratch, block_hessians
 from readurn.model.checks import Vector, generator, positive_number, whole_counts
 from readurn.model.classes import ReadClasses
+from readurn.model.structure import Structure, take_rows
 from readurn.runtime.threads import Pool, split_evenly
 
 PRIOR = 0.2
@@ -40,6 +41,7 @@ class Sampler:
 
     def __init__(self, classes: ReadClasses, prior: float, seed: int, pool: Pool) -> None:
         whole_counts(classes.counts, "for sampling, counts")
+        classes = _with_reads(classes)
         self.classes, self.prior, self._pool = classes, positive_number(prior, "prior"), pool
         self.columns, self.twins, self._live = reduce_classes(classes, pool)
         self._fitting = np.flatnonzero(np.isin(self.twins.first, self._live))
@@ -103,3 +105,12 @@ class Sampler:
             )
         x[self._fitting] = rng.standard_gamma(assigned[self._fitting] + self.prior) + 1e-100
         return Draw(assigned, x.copy())
+
+
+def _with_reads(classes: ReadClasses) -> ReadClasses:
+    """The classes that have reads, each with its weights up to a factor."""
+    classes.require_reads()
+    matrix, rows = classes.structure, np.flatnonzero(classes.row_counts).astype(np.uint32)
+    arrays = take_rows(matrix.start, matrix.members, matrix.weights, rows)
+    structure = Structure.from_checked(*arrays, matrix.transcripts)
+    return ReadClasses.from_parts(structure, classes.row_counts[rows], classes.targets)
