@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,7 +7,7 @@ from scipy import sparse, special
 
 import readurn
 from readurn import ConvergenceWarning, InputError, Locus, ReadClasses, estimate, reference
-from support import ARC, ARC_TAU, accuracy, random_problem, read_tsv, simulated_sample
+from support import ARC, ARC_TAU, accuracy, random_problem, read_tsv, simulated_sample, strains
 
 
 def assert_certified(weights, counts, **options):
@@ -50,6 +52,7 @@ def paralogs():
 
 HARD = {
     "300 paralogs": paralogs,
+    "151 strains": lambda: attrgetter("weights", "counts")(strains(0, 151, 700)),
     "a class of 200": lambda: wide(200, 0),
     "a class of 5,000": lambda: wide(5000, 0),
     "a class of 5,000 with lengths": lambda: wide(5000, 100),

@@ -135,6 +135,27 @@ def test_intervals_and_dominance_are_calibrated():
         assert abs(seen - predicted) / genes < 0.08
 
 
+def one_wide_class(size):
+    return sparse.vstack([np.full((1, size), 100.0), sparse.eye_array(size)])
+
+
+LARGE_FAMILIES = {
+    "strains": lambda rng: np.where(rng.random((250, 130)) < 0.05, 0.01, 1.0),
+    "a wide class": lambda rng: one_wide_class(200),
+    "a wider class, weakly linked": lambda rng: one_wide_class(5000),
+    "a chain": lambda rng: sparse.eye_array(999, 1000) + sparse.eye_array(999, 1000, k=1),
+}
+
+
+@pytest.mark.parametrize("family", LARGE_FAMILIES)
+def test_intervals_hold_in_families_larger_than_a_block(family):
+    rng = np.random.default_rng(0)
+    emission = sparse.csr_array(LARGE_FAMILIES[family](rng))
+    emission, nu = emission / emission.sum(axis=0), rng.dirichlet(np.ones(emission.shape[1]))
+    classes = ReadClasses(emission, readurn.simulate_counts(emission, 5e6, nu=nu))
+    assert covers(readurn.uncertainty(classes).transcripts, 5e6 * nu).mean() > 0.9
+
+
 def test_dominance_speaks_as_pick_does():
     counts = [900, 50, 600, 400, 0, 0, 2, 1, 70]
     weights = sparse.block_diag([np.eye(8), np.ones((1, 2))])

@@ -46,11 +46,11 @@ class Run:
         return reads
 
 
-def _solved(run: Run, pseudo_count: float = 0.0) -> Solver:
+def solved(run: Run, pseudo_counts: Vector | None = None) -> Solver:
     solver = Solver(run.passes, run.gap)
     highest, smallest, idle = -math.inf, math.inf, 0
     for log_likelihood, gap in islice(
-        solver.rounds(run.start, pseudo_count), run.steps or _MAX_ROUNDS
+        solver.rounds(run.start, pseudo_counts), run.steps or _MAX_ROUNDS
     ):
         run.record(log_likelihood, gap)
         idle = 0 if log_likelihood > highest or gap < smallest else idle + 1
@@ -62,12 +62,12 @@ def _solved(run: Run, pseudo_count: float = 0.0) -> Solver:
 
 
 def maximum_likelihood(run: Run) -> Vector:
-    return _solved(run).reads()
+    return solved(run).reads()
 
 
 def maximum_a_posteriori(run: Run) -> Vector:
     """The reads that the penalised optimum assigns, with that optimum's certificate."""
-    reads = _solved(run, MAP_PSEUDO_COUNT).reads()
+    reads = solved(run, np.full(run.passes.classes.shape[1], MAP_PSEUDO_COUNT)).reads()
     run.record(run.passes.log_likelihood(reads.sum(), reads), run.trace[-1].gap)
     return reads
 
@@ -95,7 +95,7 @@ def expectation_maximisation(run: Run) -> Vector:
 
 
 def variational_bayes(run: Run) -> Vector:
-    solver = _solved(replace(run, steps=None))
+    solver = solved(replace(run, steps=None))
     reads, run.at_rest = variational.settle(
         run.passes.classes,
         solver.twins,

@@ -28,7 +28,8 @@ from readurn.runtime.jit import (
 
 _CLEAR_OF_ZERO = 2.0  # Standard deviations.
 _SLOW = 2.0  # Plain sweeps to forget the past, beyond which a direction is worth its cost.
-_NEGLIGIBLE = 0.02
+# Steps are left out of a direction while each, and all together, are so many standard deviations.
+_NEGLIGIBLE, _ALL_NEGLIGIBLE = 0.15, 0.7
 
 # A block is gone through three times: for the basis; for each other transcript alone; and for
 # those that can move far only together, as C and D where A + B = C + D.
@@ -138,8 +139,12 @@ def _find(
                         reach = min(reach, x[t] + x[block[basis[i]]] / -step[i])
                 is_new = phase != _TOGETHER or curvature < alone[own] / 10
                 if rank and is_new and reach**2 > _SLOW * (x[t] + reach + 1):
+                    spare = _ALL_NEGLIGIBLE
                     for i in range(rank):
-                        if (step[i] * reach) ** 2 * hessian[basis[i] * (size + 1)] > _NEGLIGIBLE:
+                        effect = abs(step[i]) * reach * np.sqrt(hessian[basis[i] * (size + 1)])
+                        if effect < min(_NEGLIGIBLE, spare):
+                            spare -= effect
+                        else:
                             transcripts[written], steps[written] = block[basis[i]], step[i]
                             written += 1
                     transcripts[written], steps[written] = t, 1.0

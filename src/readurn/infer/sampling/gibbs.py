@@ -2,14 +2,21 @@
 
 A sweep assigns the reads given the abundances, draws the abundances given the reads (the
 Dirichlet-multinomial conjugacy, as Gamma variables), and slides along the ambiguous directions.
+
+Those lie within blocks. Where a family is too large for one, sweeps all but stand still between
+its parts. So with more transcripts than a block holds, the chains are also restarted, ever more
+seldom, from points that are spread as the posterior is.
 """
 
 from collections.abc import Iterator
+from functools import partial
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from readurn.infer.estimation import estimate
+from readurn.infer.methods import Run, solved
 from readurn.infer.passes import Passes
 from readurn.infer.sampling import moves
 from readurn.infer.sampling.directions import Directions, find_directions
@@ -26,6 +33,8 @@ CHAINS = 4
 _BLOCKS = Limits(64, 64)
 _SWEEPS_PER_DRAW = 2
 _BURN_IN = 10  # Sweeps, twice: the directions are drawn again between them.
+_SETTLING = 4  # Sweeps after a restart.
+_RESTART_GAP = 0.002  # Nats a transcript.
 _ROWS_PER_CALL = 5_000_000
 
 
@@ -56,6 +65,7 @@ class Sampler:
         for _ in range(2):
             self._aim(mean)
             mean = np.mean(pool.map(self._burn_in, range(CHAINS)), axis=0)
+        self._start = mean / mean.sum()
 
     def reads(self, draw: Draw) -> Vector:
         """The draw of nu, times the number of reads."""
@@ -63,12 +73,19 @@ class Sampler:
 
     def draws(self, count: int) -> Iterator[Draw]:
         """From each chain in turn."""
+        is_cut = len(self._live) > _BLOCKS.others
+        for turn, done in enumerate(range(0, count, CHAINS)):
+            restarts = is_cut and isqrt(8 * turn + 1) ** 2 == 8 * turn + 1  # 0, 1, 3, 6, 10.
+            yield from self._pool.map(
+                partial(self._draw, restarts), range(min(CHAINS, count - done))
+            )
 
-        def advance(chain: int) -> Draw:
-            return [self._sweep(chain) for _ in range(_SWEEPS_PER_DRAW)][-1]
-
-        for done in range(0, count, CHAINS):
-            yield from self._pool.map(advance, range(min(CHAINS, count - done)))
+    def _draw(self, restarts: bool, chain: int) -> Draw:
+        if restarts:
+            self._restart(chain)
+        for _ in range(_SETTLING * restarts + _SWEEPS_PER_DRAW - 1):
+            self._sweep(chain)
+        return self._sweep(chain)
 
     def _aim(self, mean: Vector) -> None:
         """Find the blocks, their Hessians and the directions, at about the posterior mean."""
@@ -84,6 +101,16 @@ class Sampler:
         self._runs = split_evenly(
             self._moves.row_start, 1 + len(self._moves.rows) // _ROWS_PER_CALL
         )
+
+    def _restart(self, chain: int) -> None:
+        """From the optimum under random counts and pseudo-counts: nearly a draw of its own."""
+        _, rng, x = self._chains[chain]
+        drawn = self.classes.with_counts(rng.standard_gamma(self.classes.counts))
+        pseudo = np.zeros(len(x))
+        pseudo[self._fitting] = rng.standard_gamma(self.prior, len(self._fitting)) + 0.01
+        gap = max(_RESTART_GAP * len(self._live), 1e-14 * drawn.total)
+        run = Run(Passes(drawn, Pool(1)), self._start, gap, None, None, None)
+        x[:] = solved(run, pseudo).reads() + pseudo
 
     def _burn_in(self, chain: int) -> Vector:
         mean = np.mean([self._sweep(chain).assigned for _ in range(_BURN_IN)], axis=0)

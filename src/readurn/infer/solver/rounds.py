@@ -31,7 +31,7 @@ class Solver:
         self._pseudo: Vector | float = 0.0
         self._is_small = len(self._live) <= _SMALL_PROBLEM
 
-    def rounds(self, start: Vector | None, pseudo_count: float) -> Iterator[tuple[float, float]]:
+    def rounds(self, start: Vector | None, pseudo: Vector | None) -> Iterator[tuple[float, float]]:
         """Improve `x` without end, giving the log-likelihood and the gap after each round."""
         x, live = self._x, self._live
         if start is None:
@@ -40,9 +40,9 @@ class Solver:
             x[live] = self.twins.merged(start)[live] * self._passes.total + 1e-3
         steps, sweeps = (_EM_STEPS, _SWEEPS) if start is None else (_WARM_EM_STEPS, _WARM_SWEEPS)
         growth = self._em_steps(1) if self._is_small else self._warm_up(steps)
-        if pseudo_count:  # The maximum is quick to come near, and is most of the way.
+        if pseudo is not None:  # The maximum is quick to come near, and is most of the way.
             next(self._rounds(growth, sweeps // 2))
-            growth = self._add_pseudo_count(pseudo_count)
+            growth = self._add_pseudo_counts(pseudo)
         return self._rounds(growth, sweeps)
 
     def reads(self) -> Vector:
@@ -79,9 +79,9 @@ class Solver:
             self._x *= self._passes.growth(self._x)
         return self._passes.growth(self._x)
 
-    def _add_pseudo_count(self, pseudo_count: float) -> Vector:
+    def _add_pseudo_counts(self, each: Vector) -> Vector:
         """Each x rises to where it would rest if the others stood still. Returns the growth."""
-        pseudo = self._pseudo = pseudo_count * self.twins.sizes
+        pseudo = self._pseudo = self.twins.merged(each)
         least_slack = np.where(self._x > 0, 1, 0.02)
         self._x += pseudo / np.maximum(1 - self._passes.growth(self._x), least_slack)
         self._columns.unique[:] += pseudo
