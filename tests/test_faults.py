@@ -12,11 +12,11 @@ from support import contents
 resource = pytest.importorskip("resource")
 
 
-def start(*arguments, largest_file=None, **options):
+def start(*arguments, largest_file=None, under=(), **options):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
 
-    command = [sys.executable, "-B", "-m", "readurn", *map(str, arguments)]
+    command = [*under, sys.executable, "-B", "-m", "readurn", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, preexec_fn=largest_file and limit, **pipes, **options)
 
@@ -26,6 +26,11 @@ def assert_one_error(process, message):
     assert process.returncode == 1
     assert line.startswith("Error: ")
     assert message in line
+
+
+def wait_for_replicates(process, folder):
+    while not list(folder.glob(".readurn-partial-*/aux_info/bootstrap/bootstraps.gz")):
+        assert process.poll() is None
 
 
 @pytest.fixture
@@ -68,8 +73,7 @@ def test_a_full_disk_while_spilling(cli, tmp_path):
 def test_a_kill_while_writing_keeps_the_earlier_folder(cli, earlier, tmp_path):
     before = contents(tmp_path / "out")
     with start(*earlier, "--bootstraps", 100_000) as process:
-        while not list(tmp_path.glob(".readurn-partial-*/aux_info/bootstrap/bootstraps.gz")):
-            assert process.poll() is None
+        wait_for_replicates(process, tmp_path)
         process.kill()
     assert contents(tmp_path / "out") == before
     cli(*earlier)
@@ -105,11 +109,59 @@ def test_cold_processes_share_a_cache_and_agree_with_a_warm_one(earlier, tmp_pat
     assert contents(tmp_path / "a") == contents(tmp_path / "b") == contents(tmp_path / "warm")
 
 
+def capped(megabytes):
+    return "bash", "-c", f'ulimit -v {megabytes << 10}; exec "$@"', "-"
+
+
 def test_a_memory_cap_is_named(earlier, tmp_path):
+    (tmp_path / "counts").write_text("well,seq,n\n" + "A1,X,9\n" * 5_000_000)
     before = contents(tmp_path)
-    command = 'ulimit -v 150000; exec "$@"', "-", sys.executable, "-B", "-m", "readurn", *earlier
-    process = subprocess.Popen(
-        ["bash", "-c", *map(str, command)], stderr=subprocess.PIPE, text=True
-    )
-    assert_one_error(process, "memory")
+    assert_one_error(start(*earlier, under=capped(150)), "memory cap of 150 MB")
+    # With so little, polars aborts the process.
+    picking = start("pick", tmp_path / "counts", "-o", tmp_path / "calls", under=capped(530))
+    assert_one_error(picking, "memory")
     assert contents(tmp_path) == before
+
+
+def test_a_roomy_memory_cap_changes_nothing(earlier, tmp_path):
+    before = contents(tmp_path)
+    with start(*earlier, "--bootstraps", 2, under=capped(4000)) as process:
+        assert "Wrote" in process.communicate()[0]
+    assert (process.returncode, contents(tmp_path)) == (0, before)
+    assert_one_error(start("quant", "absent", "-o", tmp_path / "x", under=capped(4000)), "absent")
+
+
+@pytest.mark.parametrize("under", [(), capped(4000)])
+def test_a_termination_clears_up(earlier, tmp_path, under):
+    before = contents(tmp_path)
+    with start(*earlier, "--bootstraps", 100_000, under=under) as process:
+        wait_for_replicates(process, tmp_path)
+        process.terminate()
+    assert (process.returncode, contents(tmp_path)) == (143, before)
+
+
+def test_an_unwritable_folder_is_named(earlier, tmp_path):
+    as_user = ("setpriv", "--bounding-set=-dac_override") * (os.geteuid() == 0)
+    if as_user and subprocess.call(" ".join([*as_user, "true"]), shell=True):
+        pytest.skip("root cannot give up its right to write anywhere")
+    (tmp_path / "counts").write_text("well,seq,n\nA1,X,9\n")
+    (locked := tmp_path / "locked").mkdir(0o555)
+    (tmp_path / "kept.tsv").touch(0o444)
+    for arguments in (
+        (*earlier[:3], locked),
+        (*earlier[:3], locked / "out"),
+        ("pick", tmp_path / "counts", "-o", tmp_path / "kept.tsv"),
+        ("batch", earlier[1], "-o", locked),
+        ("pick", tmp_path / "counts", "-o", locked / "calls.tsv"),
+    ):
+        assert_one_error(start(*arguments, under=as_user), "Permission denied")
+    assert not any(locked.iterdir())
+
+
+def test_private_output_stays_private(cli, earlier, tmp_path):
+    (tmp_path / "counts").write_text("well,seq,n\nA1,X,9\n")
+    (tmp_path / "calls").touch(0o600)
+    (tmp_path / "out").chmod(0o700)
+    cli(*earlier)
+    cli("pick", tmp_path / "counts", "-o", tmp_path / "calls")
+    assert [(tmp_path / name).stat().st_mode & 0o77 for name in ("out", "calls")] == [0, 0]

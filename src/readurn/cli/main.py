@@ -2,19 +2,17 @@
 
 import gc
 import os
+import signal
 import sys
 import warnings
 
 import click
 
-from readurn.cli import batch, pick, presence, quant, report, score, simulate, terminal
+from readurn.cli import batch, capped, pick, presence, quant, report, score, simulate, terminal
 from readurn.runtime.errors import ReadurnError
 from readurn.version import VERSION
 
-if sys.platform != "win32":
-    import resource
-
-_INTERRUPTED = 130
+_INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 _EXPECTED = click.ClickException, click.exceptions.Exit, SystemExit, BrokenPipeError
 
 
@@ -33,18 +31,9 @@ class _Program(click.Group):
             context.exit(_INTERRUPTED)
         except BaseException as error:
             # Under a cap, libraries that cannot load or start a thread fail in many ways.
-            if (cap := _memory_cap()) and not isinstance(error, _EXPECTED):
-                cause = f"{type(error).__name__}: {' '.join(str(error).split())[-150:]}"
-                message = f"failed under a memory cap of {cap >> 20:,} MB ({cause}); raise the cap"
-                raise click.ClickException(message) from None
+            if (cap := capped.memory_cap()) and not isinstance(error, _EXPECTED):
+                raise capped.over_cap(cap, f"{type(error).__name__}: {error}") from None
             raise
-
-
-def _memory_cap() -> int | None:
-    if sys.platform == "win32":
-        return None
-    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return None if cap == resource.RLIM_INFINITY else cap
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -69,12 +58,15 @@ for command in (
 def run() -> None:
     """The entry point. It owns the process, so it may tune what a library must leave alone."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # readurn uses no BLAS: start no threads.
+    if cap := capped.memory_cap():
+        capped.work_in_child(cap)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # So that it clears up.
     gc.set_threshold(200_000)  # Loading Numba makes many objects and little garbage.
     try:
         main(prog_name="readurn")
     except SystemExit as stop:
-        if stop.code == _INTERRUPTED:
-            os._exit(_INTERRUPTED)  # Without waiting for threads that are still at work.
+        if stop.code in (_INTERRUPTED, _TERMINATED):
+            os._exit(stop.code)  # Without waiting for threads that are still at work.
         raise
     finally:
         gc.freeze()  # Spares the last collection, a tenth of a second.

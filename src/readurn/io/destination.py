@@ -1,5 +1,6 @@
 """The one way out: write beside the destination, then rename, so no half result is ever seen."""
 
+import errno
 import json
 import os
 import shutil
@@ -7,7 +8,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ def new_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
             raise OutputError(f"{path} is a folder; name a file")
         # A pipe or a device cannot be renamed over, so the whole result is copied into it.
         is_stream = is_stdout(path) or (given.exists() and not given.is_file())
+        if not is_stream:
+            _refuse_protected(target)
         folder = Path(tempfile.gettempdir()) if is_stream else target.parent
         folder.mkdir(parents=True, exist_ok=True)
         staged = _staging_path(folder, "".join(given.suffixes[-2:]))
@@ -36,7 +39,10 @@ def new_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
         staged.unlink()
         try:
             yield staged
-            _pour(staged, path) if is_stream else staged.replace(target)
+            if is_stream:
+                return _pour(staged, path)
+            _keep_permissions(target, staged)
+            staged.replace(target)
         finally:
             staged.unlink(missing_ok=True)
 
@@ -66,6 +72,7 @@ def new_folder(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path
         target = Path(path).resolve()
         refuse_inputs(path, target, inputs)
         _refuse_foreign(path, target)
+        _refuse_protected(target)
         # A mount point cannot be renamed, and the working folder should not be.
         in_place = target.exists() and (
             target.is_mount() or target == Path.cwd() or not os.access(target.parent, os.W_OK)
@@ -74,6 +81,7 @@ def new_folder(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path
         retired = _staging_path(staged.parent)
         staged.mkdir(parents=True)
         try:
+            _keep_permissions(target, staged)
             yield staged
             write_json(staged / MANIFEST, sorted(_files(staged)))
             _refuse_foreign(path, target)
@@ -131,6 +139,17 @@ def refuse_inputs(path: PathLike, target: Path, inputs: Iterable[PathLike]) -> N
     for source in inputs:
         if Path(source).resolve().is_relative_to(target) and os.fspath(source) != "-":
             raise OutputError(f"writing {path} would destroy the input {source}; write elsewhere")
+
+
+def _refuse_protected(target: Path) -> None:
+    """A rename would take no notice of it."""
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def _keep_permissions(target: Path, staged: Path) -> None:
+    with suppress(OSError):  # It may be new, or on a file system that has none.
+        shutil.copymode(target, staged)
 
 
 def _refuse_foreign(path: PathLike, target: Path) -> None:
