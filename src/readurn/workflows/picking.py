@@ -14,6 +14,7 @@ from readurn.model.calls import Calls
 from readurn.model.count_table import CountTable
 from readurn.pick.verdicts import Rule, call_samples
 from readurn.runtime.errors import InputError, OutputError
+from readurn.runtime.threads import Pool
 
 
 class Picked(NamedTuple):
@@ -37,9 +38,10 @@ def pick_top(
     """
     rule, columns = _split(options)
     if hasattr(counts, "iloc") or hasattr(counts, "lazy"):
-        gatherer = _gatherer(columns)
-        gatherer.add_frame(counts)
-        table = gatherer.table(threads)
+        with Pool(threads) as pool:
+            gatherer = _gatherer(columns, pool)
+            gatherer.add_frame(counts)
+            table = gatherer.table()
     elif columns:
         raise InputError(f"{', '.join(columns)} is no option for arrays; see Rule for the options")
     elif offsets is None:
@@ -72,11 +74,11 @@ def pick_files(
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise OutputError("two outputs have the same name; give each its own")
 
-    with new_files(outputs, paths) as staged:
-        gatherer = _gatherer(columns)
+    with new_files(outputs, paths) as staged, Pool(threads) as pool:
+        gatherer = _gatherer(columns, pool)
         for path in paths:
             gatherer.add_file(path)
-        calls = call_samples(gatherer.table(threads), rule, threads)
+        calls = call_samples(gatherer.table(), rule, threads)
         frame = calls.to_polars()
         if output:
             write_frame(staged[output], frame)
@@ -95,9 +97,9 @@ def _split(options: dict[str, Any]) -> tuple[Rule, dict[str, Any]]:
     return rule, {name: value for name, value in options.items() if name not in own}
 
 
-def _gatherer(columns: dict[str, Any]) -> Any:
+def _gatherer(columns: dict[str, Any], pool: Pool) -> Any:
     # These import polars, which arrays do without.
     from readurn.io.count_columns import ColumnChoice
     from readurn.io.count_tables import Gatherer
 
-    return Gatherer(ColumnChoice(**columns))
+    return Gatherer(ColumnChoice(**columns), pool)

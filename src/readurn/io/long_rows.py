@@ -1,0 +1,90 @@
+"""Checks a piece of a count table, of any shape, and turns it into long rows."""
+
+import numpy as np
+import polars as pl
+
+from readurn.io.count_columns import FILE, Roles
+from readurn.io.frames import ROW, Sheet
+from readurn.io.source import FileError
+from readurn.io.table import GROUPED_THOUSANDS, plain
+from readurn.model.checks import MAX_READS
+
+_TOTALS = ["Total", "TOTAL", "total", "Grand Total", "Grand total", "Sum"]
+
+
+def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> pl.DataFrame:
+    """The piece as checked rows of keys, a sequence and a count."""
+    labels = [i for i in (*roles.sample, roles.sequence) if i not in (FILE, None)]
+    piece = piece.with_columns(
+        pl.col(str(i)).cast(pl.String).str.strip_chars().fill_null("") for i in labels
+    )
+    # Rows are dropped only where the first label is empty or its own heading, so look there first.
+    if piece[str(labels[0])].is_in(["", sheet.header[labels[0] or 0]]).any():
+        used = {i: pl.col(str(i)).cast(pl.String).fill_null("") for i in (*labels, *roles.counts)}
+        blank = pl.all_horizontal(cell.str.strip_chars() == "" for cell in used.values())
+        again = pl.all_horizontal(cell == sheet.header[i or 0] for i, cell in used.items())
+        piece = piece.filter(~blank & ~again)
+    for i in roles.sample:
+        if i != FILE:
+            _refuse(sheet, piece, i, piece[str(i)] == "", "fill it in on every row")
+    totals = "a total is no sample or sequence, so remove it"
+    for i in labels:
+        _refuse(sheet, piece, i or 0, piece[str(i)].is_in(_TOTALS), totals)
+    keys = {
+        str(place): pl.lit(file_name) if i == FILE else pl.col(str(i))
+        for place, i in enumerate(roles.sample)
+    }
+
+    if roles.sample and roles.sequence is not None:
+        sequence = pl.col(str(roles.sequence))
+        if "ccsname" in map(plain, sheet.header):  # dms_tools2 writes each read's own accuracies.
+            sequence = sequence.str.replace_all(r" \(accuracy = [^)]*\)", "")
+        return piece.select(**keys, sequence=sequence, count=_row_counts(sheet, roles, piece))
+
+    headings = pl.Series([sheet.header[i] for i in roles.counts], dtype=pl.String)
+    if not len(headings) or headings.is_in(_TOTALS).any():
+        problem = f"it has a column of totals; {totals}" if len(headings) else "it has one column"
+        raise FileError(sheet.path, problem)
+    cells = np.stack([_counts(sheet, piece, i).to_numpy() for i in roles.counts], axis=1)
+    kept = cells > 0
+    kept[:, 0] = kept[:1] = True  # So that a sample with no reads is still there.
+    row, column = np.nonzero(kept)
+    piece, heading = piece.select(map(str, labels))[row], headings.gather(column)
+    count = pl.Series(cells[row, column])
+    if roles.sample:
+        return piece.select(**keys, sequence=heading, count=count)
+    return piece.select(heading.alias("0"), sequence=pl.col(str(roles.sequence)), count=count)
+
+
+def _row_counts(sheet: Sheet, roles: Roles, piece: pl.DataFrame) -> pl.Series:
+    if len(roles.counts) < 2:
+        ones = pl.repeat(1, len(piece), dtype=pl.Int64, eager=True)
+        return _counts(sheet, piece, roles.counts[0]) if roles.counts else ones
+    share = _numbers(piece[str(roles.counts[0])])
+    _refuse(sheet, piece, roles.counts[0], ~share.is_between(0, 1), "it must be from 0 to 1")
+    return (share * _counts(sheet, piece, roles.counts[1])).round().cast(pl.Int64)
+
+
+def _counts(sheet: Sheet, piece: pl.DataFrame, column: int) -> pl.Series:
+    values = _numbers(piece[str(column)])
+    bad = ~(values.is_between(0, MAX_READS) & (values == values.floor()))
+    advice = "a count is a whole number from 0 up (--count COL names another column, or none)"
+    _refuse(sheet, piece, column, bad, advice)
+    return values.cast(pl.Int64)
+
+
+def _numbers(column: pl.Series) -> pl.Series:
+    values = column.cast(pl.Float64, strict=False)
+    if values.has_nulls():
+        text = column.cast(pl.String).str.strip_chars()
+        grouped = text.str.contains(f"^{GROUPED_THOUSANDS.pattern}$")
+        text = text.str.replace_all(",", "").zip_with(grouped, text.str.replace(",", "."))
+        values = text.cast(pl.Float64, strict=False)
+    return values
+
+
+def _refuse(sheet: Sheet, piece: pl.DataFrame, column: int, bad: pl.Series, advice: str) -> None:
+    if (bad := bad.fill_null(True)).any():
+        row = piece.row(bad.arg_true()[0], named=True)
+        value = "missing" if row[str(column)] in (None, "") else repr(row[str(column)])
+        raise FileError(sheet.path, f"row {row[ROW]}: {sheet.header[column]} is {value}; {advice}")
