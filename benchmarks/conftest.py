@@ -63,6 +63,14 @@ def data():
     return SHARED
 
 
+@pytest.fixture(scope="session")
+def bam():
+    """A transcriptome BAM of 2 million pairs. READURN_FASTA has its transcripts."""
+    if not {"READURN_BAM", "READURN_FASTA"} <= set(os.environ):
+        pytest.skip("READURN_BAM and READURN_FASTA are not set")
+    return os.environ["READURN_BAM"]
+
+
 def pytest_terminal_summary(terminalreporter):
     for row in _rows:
         ratio = row["their_seconds"] / row["seconds"]

@@ -1,5 +1,3 @@
-"""READURN_BAM is a transcriptome BAM of 2 million pairs, and READURN_FASTA its transcripts."""
-
 import os
 import subprocess
 import time
@@ -10,13 +8,6 @@ import pytest
 from processes import megabytes, program, readurn_command
 from readurn.infer.sampling.effective_size import EffectiveSize
 from support import read_replicates
-
-
-@pytest.fixture(scope="module")
-def bam():
-    if not {"READURN_BAM", "READURN_FASTA"} <= set(os.environ):
-        pytest.skip("READURN_BAM and READURN_FASTA are not set")
-    return os.environ["READURN_BAM"]
 
 
 def salmon(bam, folder, *options):
@@ -47,6 +38,16 @@ def test_whole_process(race, bam, tmp_path, order):
         beside["`salmon quant -a`"] = salmon(bam, tmp_path / "theirs")
     ours = readurn_command("quant", tmp_path / "in.bam", "-o", tmp_path / "ours")
     race(f"`readurn quant`, BAM, {order}", ours, beside, rounds=3, their_rounds=2, note=megabytes)
+
+
+def test_beside_rsem(race, bam, tmp_path):
+    program("rsem-prepare-reference", os.environ["READURN_FASTA"], tmp_path / "reference")()
+    options = "--alignments", "--paired-end", "--no-qualities", "--no-bam-output", "-p", 2
+    theirs = program(
+        "rsem-calculate-expression", *options, bam, tmp_path / "reference", tmp_path / "theirs"
+    )
+    ours = readurn_command("quant", bam, "-o", tmp_path / "ours")
+    race("`readurn quant`, BAM", ours, {"RSEM": theirs}, rounds=3, their_rounds=1)
 
 
 def test_ten_times_the_reads(race, bam, tmp_path):

@@ -29,6 +29,12 @@ def test_whole_process_beside_salmon(race, data, tmp_path, name):
     race(f"`readurn quant`, {name}", ours, beside, their_rounds=1, note=megabytes)
 
 
+def test_load_classes(race, data):
+    folder = data / "mouse/repeats"
+    beside = {"`gzip -t`": program("gzip", "-t", folder / "aux_info/eq_classes.txt.gz")}
+    race("`load_classes`, repeats", lambda: readurn.load_classes(folder), beside, rounds=3)
+
+
 def test_first_run(race, data, tmp_path):
     def run(cache):
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}

@@ -78,6 +78,12 @@ def test_simulate_counts(race, sized):
 
 OTHERS = {
     "`ReadClasses`": lambda classes, _: readurn.ReadClasses(classes.weights, classes.counts),
+    "`nu_to_tpm`, as any conversion": lambda classes, _: readurn.nu_to_tpm(
+        classes.lengths, classes.lengths
+    ),
+    "`estimate_many` of one": lambda classes, _: readurn.estimate_many(
+        classes, classes.counts[None]
+    ),
     "`rescue`": lambda classes, _: readurn.estimate(classes, "rescue"),
     "`vb`": lambda classes, _: readurn.estimate(classes, "vb"),
     "100 `gibbs` draws": lambda classes, _: deque(readurn.gibbs(classes, 100), maxlen=0),
@@ -97,6 +103,44 @@ def test_beside_the_maximum(race, sized, name):
         rounds=1,
         their_rounds=5,
         per=True,
+    )
+
+
+SIMULATORS = {
+    "`stream_reads`": lambda locus, _, nu: deque(
+        readurn.stream_reads(locus, 10**7, nu=nu), maxlen=0
+    ),
+    "`simulate_tally`": lambda locus, _, nu: readurn.simulate_tally(locus, 10**7, nu=nu),
+    "`random_transcriptome` and `random_tau`": lambda _, genes, __: readurn.random_tau(
+        readurn.random_transcriptome(genes.max() + 1)[1], 0
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SIMULATORS)
+def test_simulators(race, sized, name):
+    size, locus, genes, _, nu = sized
+    beside = {"`simulate_reads`, 1e7": lambda: readurn.simulate_reads(locus, 10**7, nu=nu)}
+    race(f"{name}, {size}", lambda: SIMULATORS[name](locus, genes, nu), beside, rounds=2, per=True)
+
+
+def test_simulate_clones(race):
+    counts = readurn.simulate_clones(1_000_000, seed=98).counts
+    beside = {"`pick_top` of them": lambda: readurn.pick_top(counts)}
+    race("`simulate_clones`, 1e6", lambda: readurn.simulate_clones(1e6), beside, rounds=2, per=True)
+
+
+def test_dirichlet_posterior(race):
+    counts = np.random.default_rng(98).integers(1000, size=1000)
+    beside = {
+        "`scipy.stats.beta`, vectorised": lambda: stats.beta(
+            counts + 1, counts.sum() + 999 - counts
+        ).interval(0.95)
+    }
+    race(
+        "`dirichlet_posterior`, 1,000 intervals",
+        lambda: readurn.dirichlet_posterior(counts).intervals(),
+        beside,
     )
 
 

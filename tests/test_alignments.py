@@ -236,6 +236,9 @@ def test_broken_sam_and_cram_are_refused(simulated, tmp_path):
         (tmp_path / "in").write_bytes(content)
         with pytest.raises(InputError, match=r"pysam cannot read it|cut short"):
             readurn.load_classes(tmp_path / "in")
+    (tmp_path / "in").write_bytes(sam + b"r\t0\tt1\n")
+    with pytest.raises(InputError, match=f"at line {len(sam.splitlines()) + 1}"):
+        readurn.load_classes(tmp_path / "in")
 
 
 def test_mutated_inputs_give_an_answer_or_an_error():

@@ -112,3 +112,10 @@ def test_the_working_folder_is_filled_in_place(cli, sample, tmp_path, monkeypatc
     for _ in range(2):
         cli("quant", sample, "-o", ".")
         assert len(read_tsv("quant.sf")) > 50
+
+
+def test_score_counts_the_reads_that_a_table_makes_impossible(tmp_path):
+    (tmp_path / "classes").write_text("2\n2\na\nb\n1 0 1 30\n2 0 1 0.5 0.5 70\n")
+    (tmp_path / "table").write_text("Name,NumReads\na,0\nb,100\n")
+    scored = readurn.score(tmp_path / "classes", tmp_path / "table")
+    assert (scored.log_likelihood, scored.impossible_reads) == (-float("inf"), 30)

@@ -35,6 +35,7 @@ def score(path: PathLike, table: PathLike, *, threads: int | None = None, **opti
     classes = load_classes(path, threads=threads, **options)
     with Pool(threads) as pool:
         passes = Passes(classes, pool)
-        log_likelihood = passes.log_likelihood(1.0, read_abundances(table, classes.targets))
+        passes.densities(read_abundances(table, classes.targets))
+        log_likelihood = passes.log_likelihood(1.0)
     impossible = float(classes.row_counts[passes.density == 0].sum())
     return Score(log_likelihood, impossible, estimate(classes, threads=threads))

@@ -1,6 +1,5 @@
 """Streams a BAM into compact records. Of the header, only names and lengths are believed."""
 
-import struct
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from io import BufferedReader
@@ -49,8 +48,9 @@ class BamReader:
         if not 0 < (count := self._number()) < records.UNMAPPED:
             raise InputError(f"its header has {count:,} transcripts; {NOT_A_TRANSCRIPTOME}")
         for _ in range(count):
-            names.append(self._take(self._number())[:-1].decode())
-            lengths.append(self._number())
+            entry = self._take(self._number() + 4)
+            names.append(entry[:-5].decode())
+            lengths.append(int.from_bytes(entry[-4:], "little"))
         self.targets = Targets(count, names, lengths)
         self._lengths = np.array(lengths, np.int64)
 
@@ -67,7 +67,7 @@ class BamReader:
         return self._data[self._at - size : self._at]
 
     def _number(self) -> int:
-        return struct.unpack("<I", self._take(4))[0]
+        return int.from_bytes(self._take(4), "little")
 
     def read_into(
         self, sink: Callable[[NDArray[np.int64]], None], with_names: bool, pool: Pool

@@ -15,17 +15,19 @@ from typing import Any
 
 from readurn.runtime.errors import InputError
 
+_PIPE_BYTES = 1 << 20
 # Every field but the bases and their qualities, so that a CRAM needs no reference.
 _CONVERT = """
 import sys, pysam
-options = [b"required_fields=0x9FF", b"decode_md=0"]
-with pysam.AlignmentFile("-", check_sq=False, format_options=options) as source:
-    with pysam.AlignmentFile("-", "wbu", template=source) as target:
-        for record in source:
-            target.write(record)
+fields = "--input-fmt-option=required_fields=0x9FF", "--input-fmt-option=decode_md=0"
+output = "-u", "--no-PG", "-o", "/dev/stdout"
+try:
+    pysam.view(*fields, *output, "-", catch_stdout=False)
+except pysam.SamtoolsError:
+    sys.exit("it is cut short or corrupt")
 """
-# An error, unless it is the lack of an index, or the warning that a file is cut short.
-_CAUSE = re.compile(r"^\[E::(?!.*index)|EOF marker")
+# Any error but the lack of an index, and the two warnings that are faults of the file.
+_CAUSE = re.compile(r"^\[E::(?!.*index)|EOF marker|Parse error")
 
 
 def is_sam_or_cram(head: bytes) -> bool:
@@ -47,11 +49,12 @@ def as_bam(stream: BufferedReader) -> Iterator[BufferedReader]:
             stdout=subprocess.PIPE,
             stderr=log,
             env=environment,
+            pipesize=_PIPE_BYTES,
         )
 
         def feed() -> None:
             with suppress(BrokenPipeError), child.stdin:
-                shutil.copyfileobj(stream, child.stdin)
+                shutil.copyfileobj(stream, child.stdin, _PIPE_BYTES)
 
         def check() -> None:
             """The source's own fault, if it has one, explains whatever the reader met."""
@@ -64,9 +67,8 @@ def as_bam(stream: BufferedReader) -> Iterator[BufferedReader]:
             said = log.read().decode(errors="replace").strip().splitlines() or ["it crashed"]
             causes = [line for line in said if _CAUSE.search(line)]
             if ended and (child.returncode or causes):
-                raise InputError(
-                    f"pysam cannot read it ({(causes or said[-1:])[0]}); write it again"
-                )
+                cause = re.sub(r"^\[.*?] ", "", (causes or said[-1:])[0])
+                raise InputError(f"pysam cannot read it ({cause}); write it again")
 
         fed = feeder.submit(feed)
         try:
