@@ -40,14 +40,20 @@ def test_whole_process(race, bam, tmp_path, order):
     race(f"`readurn quant`, BAM, {order}", ours, beside, rounds=3, their_rounds=2, note=megabytes)
 
 
-def test_beside_rsem(race, bam, tmp_path):
-    program("rsem-prepare-reference", os.environ["READURN_FASTA"], tmp_path / "reference")()
+# RSEM refuses a file with a gapped or clipped alignment, so both read one without those pairs.
+UNGAPPED = r"""samtools view -h -f 2 "$0" | awk '/^@/ {print; next}
+    {first = $0; cigar = $6; getline; if (cigar $6 ~ /^[0-9]+M[0-9]+M$/) print first "\n" $0}
+    ' | samtools view -b -o in.bam"""
+
+
+def test_beside_rsem(race, bam, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program("rsem-prepare-reference", os.environ["READURN_FASTA"], "reference")()
+    program("sh", "-c", UNGAPPED, bam)()
     options = "--alignments", "--paired-end", "--no-qualities", "--no-bam-output", "-p", 2
-    theirs = program(
-        "rsem-calculate-expression", *options, bam, tmp_path / "reference", tmp_path / "theirs"
-    )
-    ours = readurn_command("quant", bam, "-o", tmp_path / "ours")
-    race("`readurn quant`, BAM", ours, {"RSEM": theirs}, rounds=3, their_rounds=1)
+    theirs = program("rsem-calculate-expression", *options, "in.bam", "reference", "theirs")
+    ours = readurn_command("quant", "in.bam", "-o", "ours")
+    race("`readurn quant`, BAM, ungapped", ours, {"RSEM": theirs}, rounds=3, their_rounds=1)
 
 
 def test_ten_times_the_reads(race, bam, tmp_path):

@@ -31,10 +31,8 @@ def test_a_million_samples(race, depth):
 
 
 def test_ten_million_rows(race, tmp_path):
-    entries, rng = (
-        readurn.simulate_clones(1_200_000, 1000, seed=12).counts.tocoo(),
-        np.random.default_rng(0),
-    )
+    entries = readurn.simulate_clones(1_200_000, 1000, seed=12).counts.tocoo()
+    rng = np.random.default_rng(0)
     rows = rng.permutation(entries.nnz)[:10_000_000]
     assert len(rows) == 10_000_000
     words = np.frombuffer(b"ACGT", "S1")[rng.integers(4, size=(1_200_000, 20))]

@@ -74,22 +74,9 @@ def arc(seed):
 
 def salmon(bam, fasta, flag):
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            "salmon",
-            "quant",
-            "-a",
-            bam,
-            "-t",
-            fasta,
-            "-l",
-            "A",
-            "--noErrorModel",
-            "-p",
-            "2",
-        ]
-        subprocess.run(
-            [*command, "-o", folder, flag, str(REPLICATES)], check=True, capture_output=True
-        )
+        inputs, options = ["-a", bam, "-t", fasta], ["-l", "A", "--noErrorModel", "-p", "2"]
+        command = ["salmon", "quant", *inputs, *options, "-o", folder, flag, str(REPLICATES)]
+        subprocess.run(command, check=True, capture_output=True)
         return support.read_replicates(Path(folder))
 
 

@@ -47,7 +47,7 @@ def plot(rows):
     rows = [
         row
         for row in rows
-        if row[4].endswith("x") and re.search("salmon|kallisto|Nano|pandas", row[2])
+        if row[4].endswith("x") and re.search("salmon|kallisto|RSEM|Nano|pandas", row[2])
     ]
     ax = Figure((9, 1 + 0.3 * len(rows)), layout="constrained").subplots()
     labels = [f"{row[0]}, beside {row[2]}".replace("`", "") for row in rows]

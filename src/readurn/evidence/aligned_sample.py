@@ -50,11 +50,7 @@ def read_alignments(
         return np.bincount(placements.fate, minlength=len(FATES))
 
     fates = np.sum(pool.map(count_classes, range(len(ranges))), axis=0).tolist()
-    dropped = {reason: n for reason, n in list(zip(FATES, fates))[ASSIGNED + 1 :] if n}
-    if not fates[ASSIGNED]:
-        why = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "it has none"
-        raise InputError(f"no read can be assigned ({why}); check the alignment and the options")
-
+    dropped = _dropped(fates)
     corrected = library.fragments if options.length_correction else None
     effective = corrected.effective_lengths(lengths) if corrected else np.ones(len(lengths))
     targets = Targets(len(lengths), reader.targets.names, lengths, effective)
@@ -79,6 +75,14 @@ def read_alignments(
         fragments=library.fragments,
         read_shares=read_shares if with_names else None,
     )
+
+
+def _dropped(fates: list[int]) -> dict[str, int]:
+    dropped = {reason: n for reason, n in zip(FATES, fates) if n and reason != FATES[ASSIGNED]}
+    if not fates[ASSIGNED]:
+        why = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "it has none"
+        raise InputError(f"no read can be assigned ({why}); check the alignment and the options")
+    return dropped
 
 
 def _placed_reads(parts: list[Placements]) -> int:

@@ -56,13 +56,8 @@ class ClassTable:
 
 
 def _distinct(start: Indices, entries: Indices, counts: Floats) -> Lists:
-    size = len(counts)
-    out = Lists(
-        np.zeros(size + 1, np.uint32),
-        np.empty_like(entries),
-        np.zeros(size),
-        np.empty(size, np.int64),
-    )
+    hashes = np.empty(len(counts), np.int64)
+    out = Lists(np.zeros_like(start), np.empty_like(entries), np.zeros_like(counts), hashes)
     found = _count_lists(start, entries, counts, out)
     start, entries = out.start[: found + 1].copy(), out.entries[: out.start[found]].copy()
     return Lists(start, entries, out.counts[:found].copy(), out.hashes[:found].copy())

@@ -55,16 +55,19 @@ class Library:
 
 def learn_library(sample: list[Placements], lengths: Vector, options: ReadOptions) -> Library:
     """From some of the reads, chosen by the hash of their names."""
-    widths = np.concatenate([np.diff(part.start) for part in sample])
-    read_length = np.concatenate([part.read_length for part in sample])[widths > 0]
-    transcript, traits, score, span = (np.concatenate([p[f] for p in sample]) for f in range(3, 7))
-    widths = widths[widths > 0].astype(np.intp)
+
+    def joined(field: str) -> Any:
+        return np.concatenate([getattr(part, field) for part in sample])
+
+    widths = np.concatenate([np.diff(part.start) for part in sample]).astype(np.intp)
+    read_length, traits = joined("read_length")[widths > 0], joined("traits")
+    widths = widths[widths > 0]
     first, reads = np.cumsum(widths) - widths, len(widths)
     in_all, in_any = np.bitwise_and.reduceat(traits, first), np.bitwise_or.reduceat(traits, first)
 
-    paired = 2 * np.count_nonzero(in_any & OF_PAIRED_READ) > reads
-    is_long: Any = not paired and 10 * np.count_nonzero(read_length > _LONG_READ) > reads
-    is_long = is_long if options.read_type == "auto" else options.read_type == "long"
+    paired = bool(2 * np.count_nonzero(in_any & OF_PAIRED_READ) > reads)
+    looks_long = not paired and bool(10 * np.count_nonzero(read_length > _LONG_READ) > reads)
+    is_long = looks_long if options.read_type == "auto" else options.read_type == "long"
     spliced = np.count_nonzero(in_all & SPLICED) / max(reads, 1)
     if reads >= _ENOUGH and spliced > (0.5 if is_long else 0.1):
         raise InputError(
@@ -73,32 +76,29 @@ def learn_library(sample: list[Placements], lengths: Vector, options: ReadOption
 
     forward, reverse = np.count_nonzero(in_all & FORWARD), np.count_nonzero(~in_any & FORWARD)
     share = float(forward / (forward + reverse)) if forward + reverse else None
-    strand = "unstranded" if options.strand == "auto" else options.strand
-    if (
-        options.strand == "auto"
-        and share is not None
-        and forward + reverse >= _ENOUGH
-        and not is_long
-    ):
-        strand = (
-            "forward" if share >= _STRANDED else "reverse" if 1 - share >= _STRANDED else strand
-        )
+    strand = options.strand
+    if strand == "auto":
+        strand = _strand_of(None if is_long or forward + reverse < _ENOUGH else share)
 
-    pairs = np.bitwise_and(traits, PAIR) > 0
-    pair_scores = bool(pairs.any() and np.bitwise_and(traits[pairs], EQUAL_SCORES).all())
+    pairs = traits & PAIR > 0
+    pair_scores = bool(pairs.any() and (traits[pairs] & EQUAL_SCORES).all())
     if is_long:
         fragments, source = None, None
     elif options.fragments:
         fragments, source = options.fragments, "given"
     elif np.count_nonzero(in_any & PAIR) >= _ENOUGH:
-        widths, score = widths[in_any & PAIR > 0], score[pairs] / (1 + pair_scores)
-        fragments, source = (
-            _learn_fragments(widths, transcript[pairs], score, span[pairs], lengths),
-            "learnt",
-        )
+        transcript, score, span = (joined(name)[pairs] for name in ("transcript", "score", "span"))
+        widths, score = widths[in_any & PAIR > 0], score / (1 + pair_scores)
+        fragments, source = _learn_fragments(widths, transcript, score, span, lengths), "learnt"
     else:
         fragments, source = Fragments.normal(USUAL_MEAN, USUAL_SD), "assumed"
-    return Library(bool(paired), strand, share, fragments, source, pair_scores)
+    return Library(paired, strand, share, fragments, source, pair_scores)
+
+
+def _strand_of(forward_share: float | None) -> str:
+    if forward_share is None or max(forward_share, 1 - forward_share) < _STRANDED:
+        return "unstranded"
+    return "forward" if forward_share > 0.5 else "reverse"
 
 
 def _learn_fragments(

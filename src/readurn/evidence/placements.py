@@ -112,10 +112,8 @@ def _pairs(
             if mate_flags & role != records.PAIRED | records.READ_2:
                 continue
             second = _own_position(mate_flags, mate_first, mate_other)
-            agreed = bool(flags & mate_flags & records.MATE_HERE) and (first, other) == (
-                mate_first,
-                second,
-            )
+            both_say = bool(flags & mate_flags & records.MATE_HERE)
+            agreed = both_say and first == mate_first and other == second
             facing = (
                 second < first + span if flags & records.REVERSE else first < second + mate_span
             )

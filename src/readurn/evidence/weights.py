@@ -15,7 +15,6 @@ from readurn.evidence.placements import (
     Placements,
 )
 from readurn.model.checks import Vector
-from readurn.model.fragments import SIZES
 from readurn.runtime.jit import OutFloats, OutIndices, kernel, signed, subroutine
 
 # An entry is a transcript and a bin. Bins are a quarter of a nat wide near the read's best
@@ -43,14 +42,7 @@ class Scoring(NamedTuple):
     def of(cls, library: Library, lengths: Vector) -> "Scoring":
         strand, fragments = {"forward": 1, "reverse": -1}.get(library.strand, 0), library.fragments
         if fragments is None:
-            return cls(
-                True,
-                strand,
-                1.0,
-                np.zeros(len(SIZES)),
-                np.zeros(len(SIZES)),
-                np.zeros(len(lengths)),
-            )
+            return cls(True, strand, 1.0, *np.zeros((3, 0)))
         tables = fragments.probabilities, fragments.cumulative, fragments.share_that_fits(lengths)
         scale = 0.5 if library.pair_scores else 1.0
         return cls(False, strand, scale, *(np.log(np.maximum(table, 1e-300)) for table in tables))
@@ -116,9 +108,7 @@ def _weigh(
                 level = signed(8 * np.log1p(distance / 2) + 0.5) if distance > 0.1 else 0
                 entry = signed(reads.transcript[place]) << BIN_BITS | level
                 if written > start[read] and entries[written - 1] >> BIN_BITS == entry >> BIN_BITS:
-                    entries[written - 1] = min(
-                        entries[written - 1], entry
-                    )  # The transcript's best.
+                    entries[written - 1] = min(entries[written - 1], entry)  # Its best place.
                 else:
                     entries[written] = entry
                     written += 1

@@ -11,7 +11,7 @@ from readurn.infer.estimation import estimate
 from readurn.infer.likelihood import log_likelihood
 from readurn.model.checks import Vector, fraction, whole_number
 from readurn.model.classes import ReadClasses
-from readurn.model.structure import keep_columns
+from readurn.model.structure import Structure, keep_columns
 from readurn.model.tabular import Columns
 from readurn.runtime.errors import InputError
 
@@ -96,7 +96,8 @@ class _Profile:
         self._best = estimate(classes, threads=threads, gap=self.gap)
         self.reads = float(self._best.reads[t])
 
-    def _solve(self, classes: ReadClasses) -> Vector:
+    def _solve(self, structure: Structure) -> Vector:
+        classes = ReadClasses.from_parts(structure, self._classes.counts, self._classes.targets)
         return estimate(classes, threads=self._threads, start=self._best, gap=self.gap).reads
 
     def _drop(self, nu: Vector) -> float:
@@ -107,18 +108,13 @@ class _Profile:
         structure = keep_columns(classes.structure, np.arange(classes.shape[1]) != self._t)
         if classes.counts[structure.empty_classes].any():
             return math.inf
-        return self._drop(
-            self._solve(ReadClasses.from_parts(structure, classes.counts, classes.targets))
-        )
+        return self._drop(self._solve(structure))
 
     def _at(self, log_factor: float) -> _Point:
         classes, factors = self._classes, np.ones(self._classes.shape[1])
         factors[self._t] = math.exp(log_factor)
         structure = classes.structure.weighted_by_transcript(factors)
-        x = (
-            self._solve(ReadClasses.from_parts(structure, classes.counts, classes.targets))
-            * factors
-        )
+        x = self._solve(structure) * factors
         return _Point(x[self._t] / x.sum() * classes.total, self._drop(x))
 
     def end(self, sign: int, limit: float, outside: _Point) -> float:
@@ -137,8 +133,7 @@ class _Profile:
         return inside.reads + along * (outside.reads - inside.reads)
 
     def _unbounded_end(self, sign: int, limit: float, inside: _Point) -> float:
-        if (
-            sign > 0 and inside.reads == 0
-        ):  # No read fits it: each share it takes is lost to the rest.
+        # Where no read fits it, each share that it takes is lost to the rest.
+        if sign > 0 and inside.reads == 0:
             return -self._classes.total * math.expm1(-limit / self._classes.total)
         return inside.reads

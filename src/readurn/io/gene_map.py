@@ -49,16 +49,9 @@ def _tabled_pairs(table: Table, transcripts: Sequence[str]) -> list[tuple[str, s
     ]
     some = transcripts[:: 1 + len(transcripts) // 5000]
     matches = [sum(filter(None, match_names(some, dict.fromkeys(own, 1)))) for own in columns]
-    headed = [
-        i
-        for i, name in enumerate(table.header)
-        if plain(name) in ("gene", "geneid", "genestableid")
-    ]
-    headed += [
-        i
-        for i, name in enumerate(table.header)
-        if plain(name).startswith("gene") and "version" not in plain(name)
-    ]
+    header = list(enumerate(map(plain, table.header)))
+    headed = [i for i, name in header if name in ("gene", "geneid", "genestableid")]
+    headed += [i for i, name in header if name.startswith("gene") and "version" not in name]
     transcript = max(range(table.width), key=lambda i: (matches[i], i not in headed))
     gene = next(i for i in (*headed, 0, 1) if i != transcript)
     return list(zip(columns[transcript], ("" if name == "NA" else name for name in columns[gene])))

@@ -25,17 +25,14 @@ def read_sample_sheet(path: PathLike) -> list[tuple[str | None, Path]]:
                 path, f"no column is called input or path (it has {found}); add a header"
             )
         for piece in sheet.pieces:
-            for row in piece.iter_rows(named=True):
-                cells = [
-                    str("" if row[str(i)] is None else row[str(i)]).strip()
-                    for i in range(len(header))
-                ]
+            for number, *row in piece.select(ROW, *map(str, range(len(header)))).rows():
+                cells = ["" if cell is None else str(cell).strip() for cell in row]
                 if not any(cells) or cells == sheet.header or cells[0].startswith("#"):
                     continue
                 for column in name, source:
                     if column is not None and not cells[column]:
                         raise FileError(
-                            path, f"row {row[ROW]} has no {sheet.header[column]}; fill it in"
+                            path, f"row {number} has no {sheet.header[column]}; fill it in"
                         )
                 given = Path(path).parent / Path(cells[source]).expanduser()
                 samples.append((None if name is None else cells[name], given))

@@ -31,9 +31,8 @@ class Fragments:
     def normal(cls, mean: float, sd: float) -> "Fragments":
         mean = min(positive_number(mean, "the mean fragment length"), LONGEST_FRAGMENT)
         distance = ((SIZES - mean) / positive_number(sd, "the fragment lengths' SD")) ** 2
-        return cls.from_histogram(
-            np.exp((distance[1:].min() - distance.clip(distance[1:].min())) / 2)
-        )
+        nearest = distance[1:].min()  # Or a very narrow curve would underflow everywhere.
+        return cls.from_histogram(np.exp((nearest - distance.clip(nearest)) / 2))
 
     @property
     def mean(self) -> float:

@@ -46,10 +46,7 @@ class Locus:
         from scipy.sparse import coo_array
 
         last = (MAX_CLASSES if segments is None else whole_number(segments, "segments", 1)) - 1
-        self.isoforms = tuple(
-            tuple(whole_number(segment, f"isoform {t}'s segment", 0, last) for segment in isoform)
-            for t, isoform in enumerate(isoforms)
-        )
+        self.isoforms = tuple(_segments(own, t, last) for t, own in enumerate(isoforms))
         if not (self.isoforms and all(self.isoforms)):
             raise InputError("a locus needs an isoform, and each isoform needs a segment")
         segment = np.fromiter(chain.from_iterable(self.isoforms), np.int64)
@@ -98,6 +95,14 @@ class Locus:
 
     def __repr__(self) -> str:
         return f"<Locus: {len(self.isoforms):,} isoforms over {self.segments:,} segments>"
+
+
+def _segments(isoform: Iterable[int], number: int, last: int) -> tuple[int, ...]:
+    name = f"isoform {number}'s segment"
+    return tuple(
+        own if type(own) is int and 0 <= own <= last else whole_number(own, name, 0, last)
+        for own in isoform
+    )
 
 
 def _confusion(mismapping: Any, segments: int) -> csr_array:

@@ -42,9 +42,8 @@ def rival_is_larger(top: Vector, rival: Vector) -> tuple[Vector, Vector]:
     far = probability < _FAR_TAIL
     log10 = np.log10(np.maximum(probability, _FAR_TAIL))
     a, b = top[far], rival[far]
-    log10[far] = (np.log(_tail_series(a, b) / a) - (a + b) * math.log(2) - betaln(a, b)) / math.log(
-        10
-    )
+    nats = np.log(_tail_series(a, b) / a) - (a + b) * math.log(2) - betaln(a, b)
+    log10[far] = nats / math.log(10)
     return probability, log10
 
 

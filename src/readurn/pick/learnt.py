@@ -74,10 +74,7 @@ def fit_prior(patterns: Patterns, samples: Vector) -> LearntPrior:
 
 def _prior_at(point: Vector) -> LearntPrior:
     error_odds, steadiness, diversity, collision_odds, balance = np.exp(point).tolist()
-    error_rate, collision_rate = (
-        error_odds / (1 + error_odds),
-        collision_odds / (1 + collision_odds),
-    )
+    error_rate, collision_rate = (odds / (1 + odds) for odds in (error_odds, collision_odds))
     return LearntPrior(error_rate, steadiness, diversity, collision_rate, balance)
 
 

@@ -142,10 +142,8 @@ def _evidence(
 def _status(patterns: learnt.Patterns, found: dict[str, Any], rule: Rule) -> NDArray[np.uint8]:
     top, runner_up, reads, _ = patterns
     if rule.learns:
-        leads, pure = (
-            (found["p_wrong"] <= rule.max_error) & (top > runner_up),
-            found["p_impure"] < 0.5,
-        )
+        leads = (found["p_wrong"] <= rule.max_error) & (top > runner_up)
+        pure = found["p_impure"] < 0.5
     else:
         leads, pure = found["interval_rule"], found["top_share"] >= rule.min_share
     enough = reads >= rule.min_reads

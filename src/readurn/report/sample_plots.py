@@ -60,10 +60,8 @@ def plot_gap(trace: Sequence[Step], ax: Axes | None = None) -> Axes:
 
 def plot_top(table: Any, ax: Axes | None = None, *, count: int = 15) -> Axes:
     """The rows with the most reads of an `Estimate`, or of a table of intervals with those."""
-    ax, top = (
-        axes_or_new(ax),
-        as_frame(table).sort("reads", descending=True, maintain_order=True)[:count],
-    )
+    ax = axes_or_new(ax)
+    top = as_frame(table).sort("reads", descending=True, maintain_order=True)[:count]
     if "low" in top.columns:
         ax.hlines(
             range(len(top)), top["low"], top["high"], color=ORANGE, linewidth=5, label="interval"

@@ -13,7 +13,8 @@ def write_report(path: PathLike, output: PathLike) -> None:
     import polars as pl
 
     from readurn.io.frames import polars_errors, read_sheet
-    from readurn.report import pages
+    from readurn.report.calls_page import calls_page
+    from readurn.report.folder_pages import batch_page, sample_page
 
     source = Path(path)
     with new_file(output, [path]) as staged:
@@ -22,13 +23,13 @@ def write_report(path: PathLike, output: PathLike) -> None:
                 with open_bytes(path) as stream:
                     sheet = read_sheet(path, stream)
                     names = {str(place): name for place, name in enumerate(sheet.header)}
-                    page = pages.calls_page(
+                    page = calls_page(
                         source, pl.concat(sheet.pieces).select(list(names)).rename(names)
                     )
             elif (source / SUMMARY).exists():
-                page = pages.batch_page(source)
+                page = batch_page(source)
             elif (source / TRACE).exists():
-                page = pages.sample_page(source)
+                page = sample_page(source)
             else:
                 raise FileError(path, "it is not the output of quant or batch; give one that is")
         write_text(staged, page.html())

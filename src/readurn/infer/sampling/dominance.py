@@ -21,10 +21,8 @@ def dominant_isoforms(
     """By share of the gene's molecules. The leader is the isoform that leads in most draws."""
     targets, size = sampler.classes.targets, len(genes.names)
     order, isoforms = np.argsort(genes.of, kind="stable"), np.bincount(genes.of, minlength=size)
-    first, reads = (
-        np.cumsum(isoforms) - isoforms,
-        genes.sum(assigned.mean(axis=1, dtype=np.float64)),
-    )
+    first = np.cumsum(isoforms) - isoforms
+    reads = genes.sum(assigned.mean(axis=1, dtype=np.float64))
     leader, runner_up = order[first], np.full(size, -1)
     p_leads, share, low, high = np.where(reads > 0, np.ones((4, size)), np.nan)
     rival_share, molecules = np.zeros(size), targets.molecules_per_read

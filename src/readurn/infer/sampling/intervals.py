@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from readurn.infer.sampling.dominance import dominant_isoforms
 from readurn.infer.sampling.gibbs import PRIOR, Draw, Sampler
-from readurn.infer.sampling.groups import Group, find_groups
+from readurn.infer.sampling.groups import find_groups
 from readurn.infer.sampling.replicates import estimate_for, pool_for
 from readurn.model.checks import Vector, fraction, whole_number
 from readurn.model.classes import ReadClasses
@@ -99,9 +99,9 @@ def summarise(
     for number, group in enumerate(groups):
         group_of[group.members] = number
     group_names = [f"group{number + 1}" for number in range(len(groups))]
-    by_group = table(group_names, membership(group_of, len(groups)), 1) | _described(
-        groups, classes.names
-    )
+    by_group = table(group_names, membership(group_of, len(groups)), 1)
+    by_group["kind"] = [group.kind for group in groups]
+    by_group["members"] = [",".join(classes.names[t] for t in own.members) for own in groups]
     by_transcript = table(classes.names, None, 2)
     by_transcript["group"] = np.array([*group_names, ""], object)[group_of].tolist()
     # The reads allow a twin anything from none to all of the total.
@@ -116,13 +116,6 @@ def summarise(
     by_gene = table(genes.names, genes.membership(), 4)
     dominant = dominant_isoforms(sampler, assigned, genes, level, np.random.default_rng([seed, 5]))
     return Uncertainty(Columns(by_transcript), Columns(by_group), Columns(by_gene), dominant)
-
-
-def _described(groups: list[Group], names: tuple[str, ...]) -> dict[str, list[str]]:
-    return {
-        "kind": [group.kind for group in groups],
-        "members": [",".join(names[t] for t in group.members) for group in groups],
-    }
 
 
 def _evidence(classes: ReadClasses, sets: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -157,9 +150,8 @@ def _intervals(
         sd = np.sqrt(spread + np.maximum(mean * (1 - mean) - spread, 0) / (whole + 1))
         bounds, moved = np.empty((2, len(reads))), spread > 0
         still, place = np.unique(reads[~moved, 0], return_inverse=True)
-        bounds[:, ~moved] = betaincinv(still + prior, total - still + prior, ends[:, None])[
-            :, place
-        ]
+        exact = betaincinv(still + prior, total - still + prior, ends[:, None])
+        bounds[:, ~moved] = exact[:, place]
         rng, moving = np.random.default_rng([*seed, first]), reads[moved]
         shares = rng.beta(moving + prior, total - moving + prior)
         bounds[:, moved] = np.quantile(shares, ends, axis=1, method="weibull")

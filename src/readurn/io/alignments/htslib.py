@@ -63,12 +63,9 @@ def as_bam(stream: BufferedReader) -> Iterator[BufferedReader]:
                 child.kill()
             child.wait()
             fed.result()
-            log.seek(0)
-            said = log.read().decode(errors="replace").strip().splitlines() or ["it crashed"]
-            causes = [line for line in said if _CAUSE.search(line)]
-            if ended and (child.returncode or causes):
-                cause = re.sub(r"^\[.*?] ", "", (causes or said[-1:])[0])
-                raise InputError(f"pysam cannot read it ({cause}); write it again")
+            if ended:
+                log.seek(0)
+                _refuse_faults(log.read().decode(errors="replace"), child.returncode)
 
         fed = feeder.submit(feed)
         try:
@@ -82,3 +79,11 @@ def as_bam(stream: BufferedReader) -> Iterator[BufferedReader]:
             child.kill()
             child.wait()
             child.stdout.close()
+
+
+def _refuse_faults(log: str, exit_code: int) -> None:
+    said = log.strip().splitlines() or ["it crashed"]
+    causes = [line for line in said if _CAUSE.search(line)]
+    if exit_code or causes:
+        cause = re.sub(r"^\[.*?] ", "", (causes or said[-1:])[0])
+        raise InputError(f"pysam cannot read it ({cause}); write it again")
