@@ -50,7 +50,18 @@ def paralogs():
     return weights, rng.multinomial(10**6, shares / shares.sum())
 
 
+def crowd(weights, reads):
+    """More transcripts than an ordinary block holds, each in nearly every class."""
+    weights = weights(np.random.default_rng(0))
+    weights /= weights.sum(axis=0)
+    return weights, readurn.simulate_counts(weights, reads, nu=np.ones(weights.shape[1]))
+
+
 HARD = {
+    "700 near ties": lambda: crowd(lambda rng: 1 + rng.random((900, 700)) / 100, 1e6),
+    "700 in 400 classes": lambda: crowd(
+        lambda rng: rng.random((400, 4)).repeat(175, axis=1) * (rng.random((400, 700)) > 0.02), 1e8
+    ),
     "300 paralogs": paralogs,
     "151 strains": lambda: attrgetter("weights", "counts")(strains(0, 151, 700)),
     "a class of 200": lambda: wide(200, 0),

@@ -27,19 +27,22 @@ from readurn.runtime.keyed import sort_by, sum_by
 from readurn.runtime.threads import split_evenly
 
 _LINKS = 4  # The strongest links kept for each transcript.
-_WEAKEST_LINK, _ALIKE = 0.03, 0.9
+_WEAKEST_LINK = 0.03
+_DROPPED_BITS = 21  # Of 23.
 _ENTRIES_PER_CALL = 1_000_000  # A fraction of a second's sweep, so that Ctrl-C is heard.
 
 
 class Limits(NamedTuple):
     """The most transcripts in a block.
 
-    A family of `alike` ones, such as strains, crawls if it is cut. It is kept whole where its
-    columns are long enough for the factor to cost less than the Hessian.
+    A family of `alike` ones, such as strains, crawls if it is cut. They are those with more than
+    `coupling`, and in over `long_column` classes, where the factor costs less than the Hessian.
     """
 
     others: int
     alike: int
+    coupling: float = 0.9
+    long_column: int = 512
 
 
 class Blocks(NamedTuple):
@@ -89,7 +92,7 @@ def draw_blocks(
 
     block = np.arange(len(x), dtype=np.uint32)
     size = np.ones(len(x))
-    alike = (strength[links] > _ALIKE) & (entries[links // _LINKS] > limits.alike)
+    alike = (strength[links] > limits.coupling) & (entries[links // _LINKS] > limits.long_column)
     _join(working, links[alike], partner, size, limits.alike, block)
     _join(working, links, partner, size, limits.others, block)
     members = sort_by(working, block)
@@ -160,13 +163,16 @@ def _hubs(
     pull: OutFloats,
 ) -> None:
     for row in range(first, last):
-        # A float32's bits above the member's make one integer, whose maximum vectorises.
-        best = 0
+        # A float32's leading bits above the entry's make one integer, whose maximum vectorises.
+        # The other bits are dropped so that a near tie has the same winner in every row.
+        best, root = 0, np.sqrt(bend[row])
         for entry in range(start[row], start[row + 1]):
-            reliance = np.float32(weights[entry] * scale[members[entry]] * np.sqrt(bend[row]))
-            best = max(best, signed(reliance.view(np.int32)) << 32 | members[entry])
-        hub[row] = best & 0xFFFFFFFF
-        pull[row] = np.int32(best >> 32).view(np.float32) * np.sqrt(bend[row])
+            reliance = np.float32(weights[entry] * scale[members[entry]] * root)
+            best = max(best, signed(reliance.view(np.int32)) >> _DROPPED_BITS << 32 | entry)
+        hub[row], pull[row] = 0, 0.0
+        if start[row] < start[row + 1]:
+            hub[row] = members[best & 0xFFFFFFFF]
+            pull[row] = weights[best & 0xFFFFFFFF] * scale[hub[row]] * bend[row]
 
 
 @kernel

@@ -13,7 +13,8 @@ from readurn.model.checks import Vector
 
 _EM_STEPS, _SWEEPS = 8, 6
 _WARM_EM_STEPS, _WARM_SWEEPS = 3, 4
-_USUAL_BLOCKS, _LARGE_BLOCKS = Limits(64, 512), Limits(128, 512)
+# By the number of rounds since one first gained little.
+_LIMITS = Limits(64, 512), *[Limits(128, 512)] * 4, Limits(128, 2048, coupling=0, long_column=64)
 _SMALL_PROBLEM = 32  # So few transcripts are one block, and need nothing else.
 _ENTRIES_PER_CALL = 20_000_000
 _FADING_READS = 0.3
@@ -62,7 +63,8 @@ class Solver:
         while True:
             # In the first round much still moves, so take in what may soon want to grow.
             working = live[(x[live] > 0) | (growth[live] > (0.7 if gap == np.inf else 1))]
-            limits, lanes = (_LARGE_BLOCKS, 1) if stalls else (_USUAL_BLOCKS, self._lanes.count)
+            limits = _LIMITS[min(stalls, len(_LIMITS) - 1)]
+            lanes = 1 if stalls else self._lanes.count
             blocks = draw_blocks(passes, self._columns, working, x, limits, lanes, stalls)
             for number in range(sweeps):
                 if stalls and number == sweeps // 2:
