@@ -1,5 +1,3 @@
-from operator import attrgetter
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,7 +5,7 @@ from scipy import sparse, special
 
 import readurn
 from readurn import ConvergenceWarning, InputError, Locus, ReadClasses, estimate, reference
-from support import ARC, ARC_TAU, accuracy, random_problem, read_tsv, simulated_sample, strains
+from support import ARC, ARC_TAU, accuracy, random_problem, read_tsv, simulated_sample
 
 
 def assert_certified(weights, counts, **options):
@@ -50,20 +48,8 @@ def paralogs():
     return weights, rng.multinomial(10**6, shares / shares.sum())
 
 
-def crowd(weights, reads):
-    """More transcripts than an ordinary block holds, each in nearly every class."""
-    weights = weights(np.random.default_rng(0))
-    weights /= weights.sum(axis=0)
-    return weights, readurn.simulate_counts(weights, reads, nu=np.ones(weights.shape[1]))
-
-
 HARD = {
-    "700 near ties": lambda: crowd(lambda rng: 1 + rng.random((900, 700)) / 100, 1e6),
-    "700 in 400 classes": lambda: crowd(
-        lambda rng: rng.random((400, 4)).repeat(175, axis=1) * (rng.random((400, 700)) > 0.02), 1e8
-    ),
     "300 paralogs": paralogs,
-    "151 strains": lambda: attrgetter("weights", "counts")(strains(0, 151, 700)),
     "a class of 200": lambda: wide(200, 0),
     "a class of 5,000": lambda: wide(5000, 0),
     "a class of 5,000 with lengths": lambda: wide(5000, 100),
@@ -77,6 +63,23 @@ HARD = {
 @pytest.mark.parametrize("case", HARD)
 def test_hard_cases_are_certified(case):
     assert_certified(*HARD[case]())
+
+
+CROWDS = {
+    "strains": lambda rng: np.where(rng.random((700, 301)) < 0.02, 0.01, 1.0),
+    "near ties": lambda rng: 1 + rng.random((900, 700)) / 100,
+    "more transcripts than classes": lambda rng: (
+        rng.random((400, 4)).repeat(175, axis=1) * (rng.random((400, 700)) > 0.02)
+    ),
+}
+
+
+@pytest.mark.parametrize(("crowd", "rounds"), list(zip(CROWDS, [2, 4, 12])))
+def test_crowded_families_take_few_rounds(crowd, rounds):
+    weights = CROWDS[crowd](np.random.default_rng(0))
+    weights /= weights.sum(axis=0)
+    counts = readurn.simulate_counts(weights, 1e7, nu=np.ones(weights.shape[1]))
+    assert_certified(weights, counts, steps=rounds)
 
 
 def test_fractional_counts_are_certified():

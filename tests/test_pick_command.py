@@ -230,3 +230,19 @@ def test_a_prior_of_format_1_opens(table):
 def test_real_tables(data, name, figures):
     found = readurn.pick_files(data / "pick" / name, **DEEP_TABLES.get(name, {})).calls
     assert ((found.reads > 0).sum(), found.interval_rule.sum(), found.keep.sum()) == figures
+
+
+@pytest.mark.parametrize("gap", [" ", "\xa0", "\u202f", "'"])
+def test_thousands_may_be_spaced(tmp_path, gap):
+    (path := tmp_path / "in").write_text(f"well;seq;n\nA1;X;7\nA2;X;1{gap}234{gap}000\n", "utf-8")
+    assert readurn.pick_files(path).calls.reads.tolist() == [7, 1_234_000]
+    (tmp_path / "classes").write_text("1\n1\na\n1 0 5\n")
+    path.write_text(f"name;length\na;1{gap}500\n", "utf-8")
+    assert readurn.load_classes(tmp_path / "classes", lengths=path).lengths.tolist() == [1500]
+
+
+def test_a_point_that_may_group_thousands_is_refused(refused, tmp_path):
+    (path := tmp_path / "in").write_text("well;seq;n\nA1;X;7\nA2;X;2.000\n")
+    assert "row 3: n is '2.000'" in refused("pick", path, "-o", tmp_path / "out")
+    path.write_text("well;seq;n\nA1;X;7.000\nA2;X;2.000\n")
+    assert readurn.pick_files(path).calls.reads.tolist() == [7, 2]

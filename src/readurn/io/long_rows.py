@@ -6,7 +6,7 @@ import polars as pl
 from readurn.io.count_columns import FILE, Roles
 from readurn.io.frames import ROW, Sheet
 from readurn.io.source import FileError
-from readurn.io.table import GROUPED_THOUSANDS, plain
+from readurn.io.table import GROUPED_THOUSANDS, SPACED_THOUSANDS, THOUSANDS_GAP, plain
 from readurn.model.checks import MAX_READS
 
 _TOTALS = ["Total", "TOTAL", "total", "Grand Total", "Grand total", "Sum"]
@@ -66,7 +66,15 @@ def _row_counts(sheet: Sheet, roles: Roles, piece: pl.DataFrame) -> pl.Series:
 
 
 def _counts(sheet: Sheet, piece: pl.DataFrame, column: int) -> pl.Series:
-    values = _numbers(piece[str(column)])
+    cells = piece[str(column)]
+    if cells.dtype == pl.String:
+        whole = cells.cast(pl.Int64, strict=False)
+        if not whole.has_nulls() and whole.is_between(0, MAX_READS).all():
+            return whole
+        if whole.count():  # Among plain numbers, 2.000 may well be two thousand.
+            doubtful = cells.str.contains(r"^\s*[1-9]\d{0,2}\.000\s*$").fill_null(False)
+            _refuse(sheet, piece, column, doubtful, "write it without the point")
+    values = _numbers(cells)
     bad = ~(values.is_between(0, MAX_READS) & (values == values.floor()))
     advice = "a count is a whole number from 0 up (--count COL names another column, or none)"
     _refuse(sheet, piece, column, bad, advice)
@@ -77,6 +85,8 @@ def _numbers(column: pl.Series) -> pl.Series:
     values = column.cast(pl.Float64, strict=False)
     if values.has_nulls():
         text = column.cast(pl.String).str.strip_chars()
+        spaced = text.str.contains(f"^{SPACED_THOUSANDS.pattern}$")
+        text = text.str.replace_all(THOUSANDS_GAP, "").zip_with(spaced, text)
         grouped = text.str.contains(f"^{GROUPED_THOUSANDS.pattern}$")
         text = text.str.replace_all(",", "").zip_with(grouped, text.str.replace(",", "."))
         values = text.cast(pl.Float64, strict=False)

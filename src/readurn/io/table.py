@@ -19,6 +19,8 @@ from readurn.model.tabular import Columns
 _SEPARATORS = "\t,; |"
 _SAMPLE_CHARACTERS = 1 << 14
 GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+THOUSANDS_GAP = "[ \xa0\u202f']"
+SPACED_THOUSANDS = re.compile(rf"[1-9]\d{{0,2}}({THOUSANDS_GAP}\d{{3}})+([.,]\d*)?")
 
 
 class Layout(NamedTuple):
@@ -140,7 +142,8 @@ class Table:
         try:
             values = np.array(cells, np.float64)
         except ValueError:
-            values = np.array([number_or_nan(cell) for cell in self._without_commas(cells, whole)])
+            tidy = self._without_commas(list(map(_without_gaps, cells)), whole)
+            values = np.array(list(map(number_or_nan, tidy)))
         if (bad := np.flatnonzero(~((values >= 0) & (values < np.inf)))).size:
             message = f"{what} is {cells[bad[0]]!r}; it must be a number, 0 or more"
             raise FileError(self.path, message, self.lines[bad[0]])
@@ -164,6 +167,10 @@ class Table:
             message = f"{names[repeat]!r} is listed again; keep one row for it"
             raise FileError(self.path, message, self.lines[repeat])
         return rows
+
+
+def _without_gaps(cell: str) -> str:
+    return re.sub(THOUSANDS_GAP, "", cell) if SPACED_THOUSANDS.fullmatch(cell) else cell
 
 
 def number_or_nan(cell: str) -> float:
