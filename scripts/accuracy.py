@@ -1,8 +1,8 @@
-"""Prints each method's accuracy on a BAM of known truth, beside salmon's.
+"""Prints each method's mean accuracy on BAMs of known truth, beside salmon's.
 
-Usage: accuracy.py BAM FASTA TRUTH [SALMON'S OPTIONS, such as --ont]
+Usage: accuracy.py FASTA X.bam... [SALMON'S OPTIONS, such as --ont]
 
-TRUTH is a table with `transcript` and `reads` columns.
+X.truth.tsv, beside each BAM, has `transcript` and `reads` columns.
 """
 
 import subprocess
@@ -24,19 +24,25 @@ def salmon(bam, fasta, *options):
         return read_tsv(Path(folder, "quant.sf")).set_index("Name").NumReads
 
 
-def main(bam, fasta, truth, *options):
-    classes, answers = readurn.load_classes(bam), {}
-    for method in "ml", "vb", "map":
-        answers[f"readurn {method}"] = pd.Series(
-            readurn.estimate(classes, method).reads, classes.names
-        )
-    em = readurn.estimate(classes, "em", steps=1000)
-    answers["readurn em, 1,000 steps"] = pd.Series(em.reads, classes.names)
+def measures(bam, fasta, options):
+    classes = readurn.load_classes(bam)
+    results = {method: readurn.estimate(classes, method) for method in ("ml", "map", "vb")}
+    results["em, 1,000 steps"] = readurn.estimate(classes, "em", steps=1000)
+    answers = {name: pd.Series(result.reads, classes.names) for name, result in results.items()}
     answers["salmon --useEM"] = salmon(bam, fasta, "--useEM", *options)
     answers["salmon (VB)"] = salmon(bam, fasta, *options)
-    true_reads = read_tsv(truth).set_index("transcript").reads
-    rows = {name: accuracy(reads[true_reads.index], true_reads) for name, reads in answers.items()}
-    print(pd.DataFrame(rows).T.round(4).to_string())
+    truth = read_tsv(Path(bam).with_suffix(".truth.tsv")).set_index("transcript").reads
+    return pd.DataFrame(
+        {name: accuracy(own[truth.index], truth) for name, own in answers.items()}
+    ).T
+
+
+def main(fasta, *arguments):
+    bams = [argument for argument in arguments if argument.endswith(".bam")]
+    options = [argument for argument in arguments if argument not in bams]
+    tables = {bam: measures(bam, fasta, options) for bam in bams}
+    for name, table in (tables | {"mean": sum(tables.values()) / len(tables)}).items():
+        print(name, table.round(4).to_string(), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Prints each method's accuracy and stability, on sparse and on dense truth, beside salmon's.
 
-A flip is a transcript with under half a read in one of two samples of one truth, and more
-than 5 in the other.
+A flip is a transcript that is off in one of two samples of one truth, and has over 10 reads in the
+other. Off is under half a read, or under a tenth.
 """
 
 import subprocess
@@ -27,7 +27,8 @@ def salmon(classes, *options):
 
 
 def flips(both):
-    return ((np.min(both, axis=0) < 0.5) & (np.max(both, axis=0) > 5)).sum()
+    least, is_on = np.min(both, axis=0), np.max(both, axis=0) > 10
+    return {f"flips from {off}": int((is_on & (least < off)).sum()) for off in (0.5, 0.1)}
 
 
 def halves_of_mouse():
@@ -51,7 +52,7 @@ def main():
         answers["salmon (VB)"] = [salmon(sample) for sample in samples]
         answers["salmon --useEM"] = [salmon(sample, "--useEM") for sample in samples]
         for name, both in answers.items():
-            rows[truth, name] = accuracy(both[0], tallies[0].true_reads) | {"flips": flips(both)}
+            rows[truth, name] = accuracy(both[0], tallies[0].true_reads) | flips(both)
     print(pd.DataFrame(rows).T.round(4).to_string())
     if SHARED.is_dir():
         halves_of_mouse()
