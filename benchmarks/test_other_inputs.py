@@ -15,8 +15,8 @@ from readurn import reference
 from support import ARC, ARC_TAU, scipy_step
 
 SHAPES = {
-    "a new seed": lambda _: support.simulated_sample(33_500, 2e7, 99)[0],
-    "500 strains": lambda _: support.strains(99),
+    "a new seed": lambda _: support.simulated_sample(33_500, 2e7, 97)[0],
+    "500 strains": lambda _: support.strains(97),
     "a class a read": lambda _: support.class_a_read(99),
     "repeats ten times over": lambda data: support.side_by_side(
         readurn.load_classes(data / "mouse/repeats"), 10
@@ -39,6 +39,14 @@ def test_estimate(race, data, shape):
         their_rounds=5,
         per=True,
     ).converged
+
+
+@pytest.mark.parametrize("method", ["map", "vb"])
+def test_other_methods_on_strains(race, method):
+    classes = support.strains(97)
+    beside = {"`ml`": lambda: readurn.estimate(classes)}
+    what = f"`{method}`, 500 strains"
+    race(what, lambda: readurn.estimate(classes, method), beside, rounds=1, per=True)
 
 
 @pytest.fixture(scope="module", params=["Arc", "mouse-sized"])
