@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 from collections import deque
 
@@ -98,9 +99,19 @@ def test_bootstrap(race, mouse):
     name, classes = mouse
     result, step = readurn.estimate(classes), scipy_step(classes)
 
-    def replicates(threads):
-        return lambda: deque(readurn.bootstrap(classes, 20, result, threads=threads), maxlen=0)
+    def replicates(count, threads):
+        deque(readurn.bootstrap(classes, count, result, threads=threads), maxlen=0)
 
-    beside = {"a SciPy step a replicate": lambda: [step() for _ in range(20)]}
-    beside["two threads"] = replicates(2)
-    race(f"20 bootstraps, {name}, threads=1", replicates(1), beside, rounds=2, per=True)
+    def two_processes():  # What the machine's two cores allow, with nothing shared.
+        other = multiprocessing.get_context("fork").Process(target=replicates, args=(20, 1))
+        other.start()
+        replicates(20, 1)
+        other.join()
+
+    beside = {
+        "a SciPy step a replicate": lambda: [step() for _ in range(20)],
+        "two threads": lambda: replicates(20, 2),
+        "two processes, halved": (two_processes, 0.5),
+    }
+    what = f"20 bootstraps, {name}, threads=1"
+    race(what, lambda: replicates(20, 1), beside, rounds=4, per=True)

@@ -80,6 +80,8 @@ def test_crowded_families_take_few_rounds(crowd, rounds):
     weights /= weights.sum(axis=0)
     counts = readurn.simulate_counts(weights, 1e7, nu=np.ones(weights.shape[1]))
     assert_certified(weights, counts, steps=rounds)
+    if crowd == "strains":
+        assert estimate(ReadClasses(weights, counts), "map", steps=3).converged
 
 
 def test_fractional_counts_are_certified():

@@ -30,6 +30,7 @@ class Solver:
         self._lanes = Lanes(passes, self._columns, tolerance=target / passes.total / 4)
         self._x = np.zeros(passes.classes.shape[1])
         self._pseudo: Vector | float = 0.0
+        self._for_links, self._families = self._columns, self._live[:0]
         self._is_small = len(self._live) <= _SMALL_PROBLEM
 
     def rounds(self, start: Vector | None, pseudo: Vector | None) -> Iterator[tuple[float, float]]:
@@ -65,7 +66,9 @@ class Solver:
             working = live[(x[live] > 0) | (growth[live] > (0.7 if gap == np.inf else 1))]
             limits = _LIMITS[min(stalls, len(_LIMITS) - 1)]
             lanes = 1 if stalls else self._lanes.count
-            blocks = draw_blocks(passes, self._columns, working, x, limits, lanes, stalls)
+            blocks = draw_blocks(passes, self._for_links, working, x, limits, lanes, stalls)
+            sizes = np.diff(blocks.bounds)
+            self._families = blocks.members[(sizes > limits.others).repeat(sizes)]
             for number in range(sweeps):
                 if stalls and number == sweeps // 2:
                     conjugate_step(self._columns, live[x[live] > 0], 20 * stalls, x, passes.density)
@@ -86,6 +89,10 @@ class Solver:
         pseudo = self._pseudo = self.twins.merged(each)
         least_slack = np.where(self._x > 0, 1, 0.02)
         self._x += pseudo / np.maximum(1 - self._passes.growth(self._x), least_slack)
+        # A pseudo-count hides the links of what is near zero, which would break up a large family.
+        unique = self._columns.unique + pseudo
+        unique[self._families] = self._columns.unique[self._families]
+        self._for_links = self._columns._replace(unique=unique)
         self._columns.unique[:] += pseudo
         self._passes = PenalisedPasses(self._passes, pseudo)
         return self._em_steps(2)
