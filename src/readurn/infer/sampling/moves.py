@@ -45,9 +45,8 @@ def assign_reads(
         for k in range(unsigned(width)):
             total += weights[unsigned(begin) + k] * x[members[unsigned(begin) + k]]
             running[k + unsigned(1)] = total
-        while width > 1 and left > _FEW_READS * min(
-            width - 1, 4
-        ):  # From the last member back, by binomials.
+        # From the last member back, by binomials, while those cost less than a draw a read.
+        while width > 1 and left > _FEW_READS * min(width - 1, 4):
             share = 1 - running[width - 1] / running[width]
             taken = rng.binomial(left, min(max(share, 0.0), 1.0))
             reads[members[begin + width - 1]] += taken

@@ -143,7 +143,7 @@ def _hessian(
 ) -> None:
     """The lower triangle of sum n w w' / d ** 2."""
     start, rows, weights, counts, unique = columns
-    first, cursor, touched, root = scratch
+    first, cursor, touched, root = scratch  # The root of each row's curvature.
     size, used, entries, place = len(free), 0, 0, 0
     for at in range(unsigned(size * size)):
         hessian[at] = 0.0

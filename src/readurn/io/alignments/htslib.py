@@ -49,8 +49,9 @@ def as_bam(stream: BufferedReader) -> Iterator[BufferedReader]:
             stdout=subprocess.PIPE,
             stderr=log,
             env=environment,
-            pipesize=_PIPE_BYTES,
         )
+        _widen(child.stdin)
+        _widen(child.stdout)
 
         def feed() -> None:
             with suppress(BrokenPipeError), child.stdin:
@@ -79,6 +80,14 @@ def as_bam(stream: BufferedReader) -> Iterator[BufferedReader]:
             child.kill()
             child.wait()
             child.stdout.close()
+
+
+def _widen(pipe: Any) -> None:
+    """Only Linux can, and only until a user's pipes reach their quota."""
+    with suppress(ImportError, OSError):
+        from fcntl import F_SETPIPE_SZ, fcntl
+
+        fcntl(pipe, F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def _refuse_faults(log: str, exit_code: int) -> None:
