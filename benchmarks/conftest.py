@@ -5,22 +5,13 @@ No benchmark asserts a time. Those whose data or peer is absent skip.
 
 import json
 import os
-import time
 
 import pytest
 
+from processes import best_time
 from support import SHARED
 
 _rows = []
-
-
-def best_time(function, rounds):
-    times = []
-    for _ in range(rounds):
-        began = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 @pytest.fixture

@@ -1,8 +1,9 @@
-"""Runs whole programs for the benchmarks."""
+"""Runs whole programs for the benchmarks, and times any function."""
 
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -12,6 +13,15 @@ _MEASURE = (
     "code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024); sys.exit(code)"
 )
+
+
+def best_time(function, rounds):
+    times = []
+    for _ in range(rounds):
+        began = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - began)
+    return min(times)
 
 
 def program(*arguments, env=None):

@@ -1,24 +1,16 @@
 import os
 import subprocess
-import time
 
 import numpy as np
 import pytest
 
-from processes import megabytes, program, readurn_command
-from readurn.infer.sampling.effective_size import EffectiveSize
-from support import read_replicates
+from processes import best_time, megabytes, program, readurn_command
+from support import effective_sizes, read_replicates
 
 
 def salmon(bam, folder, *options):
     inputs = "-a", bam, "-t", os.environ["READURN_FASTA"], "-l", "A"
     return program("salmon", "quant", *inputs, "--noErrorModel", "-p", 2, "-o", folder, *options)
-
-
-def seconds(function):
-    began = time.perf_counter()
-    function()
-    return time.perf_counter() - began
 
 
 ORDERS = {
@@ -72,20 +64,15 @@ def expressed_draws(folder):
 def median_size(draws, interleave):
     if interleave:  # The measure takes four chains in turn; salmon writes them one after another.
         draws = draws.reshape(4, -1, draws.shape[1]).swapaxes(0, 1).reshape(draws.shape)
-    sizes = EffectiveSize(*draws.shape)
-    for draw in draws:
-        sizes.add(draw)
-    return np.nanmedian(sizes.result())
+    return np.nanmedian(effective_sizes(draws))
 
 
 def test_replicates(record, bam, tmp_path):
     ours, theirs = tmp_path / "ours", tmp_path / "theirs"
 
     def added(our_options, their_options):
-        own = min(
-            seconds(readurn_command("quant", bam, "-o", ours, *our_options)) for _ in range(2)
-        )
-        return np.array([own, seconds(salmon(bam, theirs, *their_options))])
+        own = best_time(readurn_command("quant", bam, "-o", ours, *our_options), 2)
+        return np.array([own, best_time(salmon(bam, theirs, *their_options), 1)])
 
     plain = added([], [])
     own, other = added(["--bootstraps", 30], ["--numBootstraps", 30]) - plain

@@ -20,7 +20,7 @@ COMMANDS = {
 
 
 def write_gtf(path, transcripts):
-    """With as many lines and bytes a transcript as Ensembl's."""
+    """Made up: 18 long lines a transcript."""
     more = 'gene_biotype "protein_coding"; tag "basic"; ' * 7
     with path.open("w") as file:
         for number, name in enumerate(transcripts):

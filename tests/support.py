@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import io, sparse, stats
 
 import readurn
+from readurn.infer.sampling.effective_size import EffectiveSize
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared/data"
@@ -111,6 +112,13 @@ def read_replicates(folder):
     """A row a replicate, from readurn's or salmon's output."""
     content = gzip.decompress((folder / "aux_info/bootstrap/bootstraps.gz").read_bytes())
     return np.frombuffer(content, "<f8").reshape(meta_info(folder)["num_bootstraps"], -1)
+
+
+def effective_sizes(draws):
+    sizes = EffectiveSize(*draws.shape)
+    for draw in draws:
+        sizes.add(draw)
+    return sizes.result()
 
 
 def group_sums(tables, values):

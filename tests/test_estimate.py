@@ -94,8 +94,7 @@ def test_fractional_counts_are_certified():
 def test_twins_share_evenly(method):
     classes = ReadClasses([[1, 1, 1, 0.5], [2, 2, 2, 0], [0, 0, 0, 1]], [30, 60, 10])
     reads = estimate(classes, method).reads
-    assert_allclose(reads[:2], reads[2], rtol=1e-12)
-    assert reads[0] > 20
+    assert reads[0] == reads[1] == reads[2] > 20
     assert reads.sum() == pytest.approx(100)
 
 

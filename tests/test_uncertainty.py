@@ -12,15 +12,17 @@ from scipy import optimize, sparse, special, stats
 import readurn
 import support
 from readurn import InputError, ReadClasses, estimate, reference
-from readurn.infer.sampling.effective_size import EffectiveSize
-from support import ARC, ARC_TAU, contents, covers, group_sums, meta_info, read_replicates, read_tsv
-
-
-def effective_sizes(draws):
-    sizes = EffectiveSize(*draws.shape)
-    for draw in draws:
-        sizes.add(draw)
-    return sizes.result()
+from support import (
+    ARC,
+    ARC_TAU,
+    contents,
+    covers,
+    effective_sizes,
+    group_sums,
+    meta_info,
+    read_replicates,
+    read_tsv,
+)
 
 
 def exact_cdf(weights, counts, prior, t, points):

@@ -6,11 +6,11 @@ There LLVM and polars abort the process instead of raising, so a parent stays be
 import importlib
 import os
 import signal
-import subprocess
 import sys
-import tempfile
 
 import click
+
+INTERRUPTED, TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM  # Exit codes.
 
 _LEAST = 500 << 20  # Under this the libraries may hang while they load.
 _REAL_STDERR = "READURN_STDERR"
@@ -45,7 +45,7 @@ def work_in_child(cap: int) -> None:
         code, cause = _run_again()
     if code in (-signal.SIGINT, -signal.SIGTERM, -signal.SIGKILL):
         sys.exit(128 - code)
-    if code not in (0, 1, 2, 128 + signal.SIGINT, 128 + signal.SIGTERM):
+    if code not in (0, 1, 2, INTERRUPTED, TERMINATED):
         over_cap(cap, cause).show()
         code = 1
     sys.exit(code)
@@ -53,6 +53,9 @@ def work_in_child(cap: int) -> None:
 
 def _run_again() -> tuple[int, str]:
     """The exit code, and the first thing that a library said."""
+    import subprocess
+    import tempfile
+
     os.set_inheritable(stderr := os.dup(sys.stderr.fileno()), True)
     environment = _FRUGAL | dict(os.environ) | {_REAL_STDERR: str(stderr)}
     with tempfile.TemporaryFile() as log:

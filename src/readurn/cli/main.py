@@ -9,10 +9,10 @@ import warnings
 import click
 
 from readurn.cli import batch, capped, pick, presence, quant, report, score, simulate, terminal
+from readurn.cli.capped import INTERRUPTED, TERMINATED
 from readurn.runtime.errors import ReadurnError
 from readurn.version import VERSION
 
-_INTERRUPTED, _TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 _EXPECTED = click.ClickException, click.exceptions.Exit, SystemExit, BrokenPipeError
 
 
@@ -28,7 +28,7 @@ class _Program(click.Group):
             raise click.ClickException("out of memory; give the job more") from None
         except KeyboardInterrupt:
             terminal.note("Interrupted.")
-            context.exit(_INTERRUPTED)
+            context.exit(INTERRUPTED)
         except BaseException as error:
             # Under a cap, libraries that cannot load or start a thread fail in many ways.
             if (cap := capped.memory_cap()) and not isinstance(error, _EXPECTED):
@@ -60,12 +60,12 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # readurn uses no BLAS: start no threads.
     if cap := capped.memory_cap():
         capped.work_in_child(cap)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # So that it clears up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # So that it clears up.
     gc.set_threshold(200_000)  # Loading Numba makes many objects and little garbage.
     try:
         main(prog_name="readurn")
     except SystemExit as stop:
-        if stop.code in (_INTERRUPTED, _TERMINATED):
+        if stop.code in (INTERRUPTED, TERMINATED):
             os._exit(stop.code)  # Without waiting for threads that are still at work.
         raise
     finally:

@@ -46,6 +46,11 @@ class Run:
         return reads
 
 
+def provable_gap(wanted: float, reads: float) -> float:
+    """`wanted`, unless the certificate's own rounding at so many reads is larger."""
+    return max(wanted, 1e-14 * reads)
+
+
 def solved(run: Run, pseudo_counts: Vector | None = None) -> Solver:
     solver = Solver(run.passes, run.gap)
     highest, smallest, idle = -math.inf, math.inf, 0

@@ -40,7 +40,7 @@ class Passes:
         return total
 
     def log_likelihood(self, x_total: float, x: Vector | None = None) -> float:
-        """The log-likelihood at `x`, or else at the last x, whose `density` stays as it is."""
+        """At `x`, or else at the last x; `x_total` is its sum. `density` stays as it is."""
 
         def part_sum(part: tuple[int, int]) -> float:
             if x is not None:

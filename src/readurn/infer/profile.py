@@ -1,7 +1,7 @@
 """Is a transcript on at all? The likelihood-ratio test, and the profile-likelihood interval."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from readurn.infer.estimation import estimate
 from readurn.infer.likelihood import log_likelihood
+from readurn.infer.methods import provable_gap
 from readurn.model.checks import Vector, fraction, whole_number
 from readurn.model.classes import ReadClasses
 from readurn.model.structure import Structure, keep_columns
@@ -44,8 +45,8 @@ def presence(
         _index(classes, t) for t in ([transcripts] if isinstance(transcripts, str) else transcripts)
     ]
     rows = []
-    for t in chosen:
-        profile = _Profile(*_neighbourhood(classes, t), threads)
+    for neighbourhood, place in _neighbourhoods(classes, chosen):
+        profile = _Profile(neighbourhood, place, threads)
         without = profile.drop_without()
         low = 0.0 if without <= limit else profile.end(-1, limit, _Point(0.0, without))
         high = profile.end(1, limit, _Point(classes.total, math.inf))
@@ -68,23 +69,22 @@ def _index(classes: ReadClasses, transcript: str | int) -> int:
     return classes.names.index(transcript)
 
 
-def _neighbourhood(classes: ReadClasses, t: int) -> tuple[ReadClasses, int]:
-    """The transcripts that share reads with t, however distantly, and one that has all the rest."""
+def _neighbourhoods(classes: ReadClasses, chosen: list[int]) -> Iterator[tuple[ReadClasses, int]]:
+    """For each: those that share reads with it, however distantly, and one with all the rest."""
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components
 
     seen = np.flatnonzero(classes.counts)
-    weights = classes.weights[seen]
+    weights, counts = classes.weights[seen], classes.counts[seen]
     hub = weights.indices[weights.indptr[:-1]]
     links = hub.repeat(np.diff(weights.indptr)), weights.indices
     graph = sparse.coo_array((np.ones(weights.nnz, bool), links), shape=(classes.shape[1],) * 2)
     label = connected_components(graph, directed=False)[1]
-    inside, near = label == label[t], label[hub] == label[t]
-    own, counts = weights[np.flatnonzero(near)][:, np.flatnonzero(inside)], classes.counts[seen]
-    reduced = ReadClasses(
-        sparse.block_diag([own, sparse.eye_array(1)]), [*counts[near], counts[~near].sum()]
-    )
-    return reduced, int(inside[:t].sum())
+    for t in chosen:
+        inside, near = label == label[t], label[hub] == label[t]
+        own = weights[np.flatnonzero(near)][:, np.flatnonzero(inside)]
+        matrix = sparse.block_diag([own, sparse.eye_array(1)])
+        yield ReadClasses(matrix, [*counts[near], counts[~near].sum()]), int(inside[:t].sum())
 
 
 class _Profile:
@@ -92,7 +92,7 @@ class _Profile:
 
     def __init__(self, classes: ReadClasses, t: int, threads: int | None) -> None:
         self._classes, self._t, self._threads = classes, t, threads
-        self.gap = max(_GAP, 1e-14 * classes.total)
+        self.gap = provable_gap(_GAP, classes.total)
         self._best = estimate(classes, threads=threads, gap=self.gap)
         self.reads = float(self._best.reads[t])
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from readurn.io.frames import ROW, polars_errors, read_sheet
 from readurn.io.source import FileError, PathLike, open_bytes
-from readurn.io.table import plain
+from readurn.io.table import find_column
 
 _INPUT = "input", "path", "file", "bam", "folder", "filename", "filepath", "files"
 _NAME = "sample", "samplename", "sampleid", "name", "names", "id"
@@ -15,17 +15,14 @@ def read_sample_sheet(path: PathLike) -> list[tuple[str | None, Path]]:
     samples = []
     with open_bytes(path) as stream, polars_errors(path):
         sheet = read_sheet(path, stream)
-        header = list(map(plain, sheet.header))
-        name, source = (
-            next((header.index(n) for n in own if n in header), None) for own in (_NAME, _INPUT)
-        )
+        name, source = find_column(sheet.header, _NAME), find_column(sheet.header, _INPUT)
         if source is None:
             found = ", ".join(sheet.header)
             raise FileError(
                 path, f"no column is called input or path (it has {found}); add a header"
             )
         for piece in sheet.pieces:
-            for number, *row in piece.select(ROW, *map(str, range(len(header)))).rows():
+            for number, *row in piece.select(ROW, *map(str, range(len(sheet.header)))).rows():
                 cells = ["" if cell is None else str(cell).strip() for cell in row]
                 if not any(cells) or cells == sheet.header or cells[0].startswith("#"):
                     continue

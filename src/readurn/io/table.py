@@ -34,6 +34,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+def find_column(header: Sequence[str], names: Sequence[str]) -> int | None:
+    """The column that the header calls by one of these plain names, tried in order."""
+    own = list(map(plain, header))
+    return next((own.index(name) for name in names if name in own), None)
+
+
 def split_rows(text: str, separator: str) -> Any:
     """A CSV reader over the text."""
     if separator == " ":
@@ -120,9 +126,7 @@ class Table:
         return [(cell or "").strip() for cell in self.cells[: self.width]]
 
     def find(self, *names: str) -> int | None:
-        """The column that the first row calls by one of these plain names, tried in order."""
-        header = list(map(plain, self.header))
-        return next((header.index(name) for name in names if name in header), None)
+        return find_column(self.header, names)
 
     def body(self) -> "Table":
         """Without the first row."""

@@ -99,10 +99,7 @@ class Locus:
 
 def _segments(isoform: Iterable[int], number: int, last: int) -> tuple[int, ...]:
     name = f"isoform {number}'s segment"
-    return tuple(
-        own if type(own) is int and 0 <= own <= last else whole_number(own, name, 0, last)
-        for own in isoform
-    )
+    return tuple(whole_number(segment, name, 0, last) for segment in isoform)
 
 
 def _confusion(mismapping: Any, segments: int) -> csr_array:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from readurn.infer.estimation import estimate
-from readurn.infer.methods import Run, solved
+from readurn.infer.methods import Run, provable_gap, solved
 from readurn.infer.passes import Passes
 from readurn.infer.sampling import moves
 from readurn.infer.sampling.directions import Directions, find_directions
@@ -57,7 +57,7 @@ class Sampler:
         self._exponents = self.columns.unique + prior * self.twins.sizes - 1
         self._chains = []
         # Unlike the maximum, this lies in the middle of any flat face.
-        start = estimate(classes, "map", pool.threads, gap=max(1e-3, 1e-14 * classes.total)).reads
+        start = estimate(classes, "map", pool.threads, gap=provable_gap(1e-3, classes.total)).reads
         mean = np.zeros(len(start))
         mean[self._fitting] = start[self._fitting] + prior
         for rng in generator(seed).spawn(CHAINS):
@@ -108,7 +108,7 @@ class Sampler:
         drawn = self.classes.with_counts(rng.standard_gamma(self.classes.counts))
         pseudo = np.zeros(len(x))
         pseudo[self._fitting] = rng.standard_gamma(self.prior, len(self._fitting)) + 0.01
-        gap = max(_RESTART_GAP * len(self._live), 1e-14 * drawn.total)
+        gap = provable_gap(_RESTART_GAP * len(self._live), drawn.total)
         run = Run(Passes(drawn, Pool(1)), self._start, gap, None, None, None)
         x[:] = solved(run, pseudo).reads() + pseudo
 
