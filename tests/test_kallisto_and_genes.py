@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 import readurn
 from readurn import InputError
+from readurn.io.gene_map import read_genes
 from support import read_tsv
 
 CLASSES = "0\t0\n1\t1\n2\t2\n3\t0,1\n"
@@ -109,7 +110,29 @@ GFF3 += "".join(
     + FEATURE("exon", f"Parent=transcript:{t};transcript_id={t}")
     for t, g in PAIRS
 )
+REFSEQ = "##gff-version 3\n" + "".join(
+    FEATURE("mRNA", f"ID=rna-{t}{copy};Parent=gene-{g}{copy};transcript_id={t}")
+    for t, g in PAIRS
+    for copy in ("", "-2")
+)
+
+
+def tabled(header, row):
+    rows = (row.format(n=3 * n, t=t, g=g, bare=t[:2]) for n, (t, g) in enumerate(PAIRS))
+    return "\n".join([header, *rows]).lstrip().encode()
+
+
 GENE_FILES = {
+    "refseq": REFSEQ.encode(),
+    "biomaRt": tabled(
+        "gene_biotype,ensembl_transcript_id,ensembl_transcript_id_version,ensembl_gene_id",
+        "lncRNA,{bare},{t},{g}",
+    ),
+    "sleuth's": tabled(",target_id,ext_gene,ens_gene", "{n},{t},x,{g}"),
+    "symbols": tabled("tx_id,tx_name,nexon,symbol", "{n},{t},3,{g}"),
+    "numbered, with no header": tabled("", "{n} {t} {g} x"),
+    "two spellings, with no header": tabled("", "{bare},{t},{g}"),
+    "a failed lookup": tabled("T5,#N/A", "{t},{g}"),
     "gtf": gzip.compress(GTF.encode()),
     "gff3": (GFF3 + "##FASTA\n>1\nACGT\n").encode(),
     "table": "".join(f"{t}\t{g}\n" for t, g in PAIRS).encode(),
@@ -172,3 +195,24 @@ def test_gene_figures_equal_pytximports(cli, tmp_path):
     assert (ours.NumReads == 0).any()
     for own, other in ("NumReads", "counts"), ("TPM", "abundance"), ("EffectiveLength", "length"):
         assert_allclose(ours[own], theirs[other].values[:, 0], rtol=1e-6)
+
+
+def test_a_table_with_no_gene_column_is_refused(quantify_genes):
+    with pytest.raises(InputError, match=r"no column is called gene \(it has Name, Length, TPM"):
+        quantify_genes(b"Name,Length,TPM\nT3,100,5\nT4,100,5\n")
+
+
+def test_genes_that_are_their_transcripts_less_a_suffix(tmp_path):
+    names = tuple(f"AT1G{gene:05}.{isoform}" for gene in range(4000) for isoform in (1, 2))
+    (tmp_path / "map").write_text("".join(f"{name[:-2]}\t{name}\n" for name in names))
+    genes = read_genes(tmp_path / "map", names)
+    assert [genes.names[gene] for gene in genes.of] == [name[:-2] for name in names]
+
+
+def test_lengths_are_not_taken_from_another_version(tmp_path):
+    (classes := tmp_path / "classes").write_text("2\n1\na.1\nb\n2 0 1 5\n")
+    (lengths := tmp_path / "lengths").write_text("tx_id,tx_name,tx_len\n1,a,10\n2,b.3,20\n")
+    assert readurn.load_classes(classes, lengths=lengths).lengths.tolist() == [10, 20]
+    lengths.write_text("a.2,10\nb,20\n")
+    with pytest.raises(InputError, match=r"no length for 'a\.1'"):
+        readurn.load_classes(classes, lengths=lengths)

@@ -17,6 +17,7 @@ NAME_COLUMNS = (
     "transcriptid",
     "tname",
     "transcriptname",
+    "txname",
     "transcript",
     "isoform",
     "id",

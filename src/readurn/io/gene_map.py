@@ -6,13 +6,22 @@ from io import BufferedReader
 
 from readurn.io.names import match_names
 from readurn.io.source import FileError, PathLike, open_bytes, remember_last, whole_lines
-from readurn.io.table import Table, plain
+from readurn.io.table import Table, are_row_numbers, plain
 from readurn.model.genes import Genes
 
 _FEATURE_LINE = re.compile(
     rb"^[^\t\n]+\t[^\t\n]*\t[^\t\n]+\t\d+\t\d+\t[^\t\n]*\t[-+.?]\t[012.]\t", re.M
 )
 _PARTS_OF_TRANSCRIPTS = "(?i)^(exon|cds|.*utr|.*_codon|intron|selenocysteine.*)$"
+_TRANSCRIPT_HEADING = re.compile("[a-z]*(transcript|tx|target|isoform|name|id)[a-z]*")
+# The best first. A gene's biotype or length is none of these.
+_GENE_HEADINGS = (
+    "(ens|ensembl)?gene(stable)?(id)?s?",
+    ".*gene.*ids?(version)?",
+    ".*(gene|genename|symbol)s?",
+)
+# In this letter case alone: the fly has genes called na and nan.
+_NO_GENE = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "NULL", "None", "-", "."}
 
 
 @remember_last
@@ -48,13 +57,39 @@ def _tabled_pairs(table: Table, transcripts: Sequence[str]) -> list[tuple[str, s
         [(cell or "").strip() for cell in table.cells[i :: table.width]] for i in range(table.width)
     ]
     some = transcripts[:: 1 + len(transcripts) // 5000]
-    matches = [sum(filter(None, match_names(some, dict.fromkeys(own, 1)))) for own in columns]
-    header = list(enumerate(map(plain, table.header)))
-    headed = [i for i, name in header if name in ("gene", "geneid", "genestableid")]
-    headed += [i for i, name in header if name.startswith("gene") and "version" not in name]
-    transcript = max(range(table.width), key=lambda i: (matches[i], i not in headed))
-    gene = next(i for i in (*headed, 0, 1) if i != transcript)
-    return list(zip(columns[transcript], ("" if name == "NA" else name for name in columns[gene])))
+    # An exact match counts double: the gene AT1G01010 is AT1G01010.1 less its suffix.
+    matches = [
+        sum(filter(None, match_names(some, own))) + sum(map(own.__contains__, some))
+        for own in (dict.fromkeys(column, 1) for column in columns)
+    ]
+    headed = [
+        i
+        for pattern in _GENE_HEADINGS
+        for i, name in enumerate(table.header)
+        if re.fullmatch(pattern, plain(name))
+    ]
+    own = max(range(table.width), key=lambda i: (matches[i], i not in headed))
+    gene = next((i for i in headed if i != own), None)
+    if gene is None:
+        gene = _unheaded_genes(table, columns, own, matches)
+    return list(zip(columns[own], ("" if name in _NO_GENE else name for name in columns[gene])))
+
+
+def _unheaded_genes(table: Table, columns: list[list[str]], own: int, matches: list[int]) -> int:
+    """The first column that neither numbers the rows nor spells the transcripts another way."""
+
+    def is_spare(i: int) -> bool:
+        if 4 * matches[i] > matches[own] and columns[i][1:] != columns[own][1:]:
+            return len(set(columns[i])) == len(set(columns[own]))
+        return i == 0 and are_row_numbers(columns[i][1:])
+
+    others = [i for i in range(table.width) if i != own]
+    others = [i for i in others if not is_spare(i)] or others
+    has_header = _TRANSCRIPT_HEADING.fullmatch(plain(columns[own][0]))
+    if has_header and len(others) > 1:
+        found = ", ".join(filter(None, table.header))
+        raise FileError(table.path, f"no column is called gene (it has {found}); name one gene_id")
+    return others[0]
 
 
 def _annotated_pairs(stream: BufferedReader) -> Iterator[tuple[str, str]]:
@@ -89,5 +124,7 @@ def _annotated_pairs(stream: BufferedReader) -> Iterator[tuple[str, str]]:
         )
         rows = rows.filter(~pl.col("feature").str.contains(_PARTS_OF_TRANSCRIPTS))
         gene = pl.coalesce(gff("gene_id"), gff("Parent"), gff("geneID"))
-        for key in "ID", "transcript_id":
-            yield from rows.select(gff(key).alias("t"), gene.alias("gene")).drop_nulls().rows()
+        # RefSeq lists a transcript again, as NAME-2, wherever else it aligns.
+        again = gff("ID").str.starts_with(gff("transcript_id") + "-")
+        for name in gff("ID"), pl.when(again).then(None).otherwise(gff("transcript_id")):
+            yield from rows.select(name.alias("t"), gene.alias("gene")).drop_nulls().rows()

@@ -19,7 +19,8 @@ def read_lengths(path: PathLike, names: tuple[str, ...] | None) -> Targets:
             table = _fasta_table(path, stream)
         else:
             table = Table.read(path, stream.read().decode("utf-8-sig"))
-    name, length = table.find(*NAME_COLUMNS), table.find("length", "len", "transcriptlength")
+    name = table.find(*NAME_COLUMNS)
+    length = table.find("length", "len", "transcriptlength", "txlen", "txlength")
     effective = table.find("effectivelength", "efflength")
     if length is not None:
         table = table.body()
@@ -29,7 +30,7 @@ def read_lengths(path: PathLike, names: tuple[str, ...] | None) -> Targets:
         raise FileError(path, "there is no Length column; give a FASTA, or names and lengths")
     row_of = table.by_name(name or 0)
     names = tuple(row_of) if names is None else names
-    if None in (found := match_names(names, row_of)):
+    if None in (found := match_names(names, row_of, across_versions=False)):
         message = f"it has no length for {names[found.index(None)]!r}"
         raise FileError(path, f"{message}; give this sample's own transcripts")
     rows = np.array(found, np.intp)

@@ -18,8 +18,13 @@ def _unversioned(name: str) -> str:
     return _VERSION.sub("", _first_field(name))
 
 
-def match_names(names: Sequence[str], known: dict[str, Value]) -> list[Value | None]:
-    """Each name's value: by the exact name, else by a shortened one that only one could mean."""
+def match_names(
+    names: Sequence[str], known: dict[str, Value], across_versions: bool = True
+) -> list[Value | None]:
+    """Each name's value: by the exact name, else by a shortened one that only one could mean.
+
+    Without `across_versions`, T.1 may match T but not T.2, which is another sequence.
+    """
     found: list[Value | None] = list(map(known.get, names))
     for shorten in _first_field, _unversioned:
         if None not in found:
@@ -27,7 +32,8 @@ def match_names(names: Sequence[str], known: dict[str, Value]) -> list[Value | N
         theirs, ours = _unique(map(shorten, known), known), _unique(map(shorten, names), names)
         for place, name in enumerate(names):
             if found[place] is None and (key := shorten(name)) in ours and key in theirs:
-                found[place] = known[theirs[key]]
+                is_same = key in (_first_field(name), _first_field(theirs[key]))
+                found[place] = known[theirs[key]] if is_same or across_versions else None
     return found
 
 

@@ -40,6 +40,11 @@ def find_column(header: Sequence[str], names: Sequence[str]) -> int | None:
     return next((own.index(name) for name in names if name in own), None)
 
 
+def are_row_numbers(cells: Sequence[str]) -> bool:
+    """As R and pandas put before each row. A filter or a sort leaves gaps in them."""
+    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+
+
 def split_rows(text: str, separator: str) -> Any:
     """A CSV reader over the text."""
     if separator == " ":
