@@ -213,6 +213,11 @@ def test_saved_classes_and_reads_give_the_estimate_back(run, simulated, tmp_path
         ([], LENGTHS, "no read can be assigned"),
         ([line("r", 4)], {}, "0 transcripts"),
         ([line("*", 0, "a", 9)], LENGTHS, "record 1 has no read name"),
+        (
+            [pair(f"SRR1.{n}.{side + 1}", "a")[side] for n in range(9) for side in (0, 1)],
+            LENGTHS,
+            "mates have different names",
+        ),
     ],
 )
 def test_useless_files_are_refused(run, lines, lengths, message):
@@ -260,3 +265,7 @@ def test_a_record_without_a_cigar_spans_its_bases(weights):
         for text in pair("r", "a")
     ]
     assert weights(lines + pair("r", "b"), fragment_length=(200, 5)) == [1, 1, 0]
+
+
+def test_one_side_of_each_pair_stands_for_it(run):
+    assert run([pair(f"r{n}", "a")[1] for n in range(60)]).estimate.reads.tolist() == [60, 0, 0]

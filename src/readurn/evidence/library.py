@@ -8,6 +8,8 @@ import numpy as np
 from readurn.evidence.placements import (
     EQUAL_SCORES,
     FORWARD,
+    LOST_1,
+    LOST_2,
     OF_PAIRED_READ,
     PAIR,
     SPLICED,
@@ -24,6 +26,7 @@ from readurn.runtime.keyed import sum_by
 _LONG_READ = 350  # No short-read machine reaches this; a tenth of the reads must.
 _STRANDED = 0.9
 _ENOUGH = 50  # Reads, to learn anything from.
+_ENOUGH_LOST = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,14 @@ def learn_library(sample: list[Placements], lengths: Vector, options: ReadOption
     if reads >= _ENOUGH and spliced > (0.5 if is_long else 0.1):
         raise InputError(
             f"{spliced:.0%} of its reads are spliced, so it is a genome BAM; {NOT_A_TRANSCRIPTOME}"
+        )
+
+    # With one side lost the other stands for the pair. With both, each pair would count twice.
+    lost = [np.count_nonzero(in_any & (LOST_1 | LOST_2) == side) for side in (LOST_1, LOST_2)]
+    if min(lost) >= max(_ENOUGH_LOST, reads / 5):
+        raise InputError(
+            "its mates have different names, so each pair would count twice; "
+            "remove the suffix that tells them apart, such as fastq-dump -I's .1 and .2"
         )
 
     forward, reverse = np.count_nonzero(in_all & FORWARD), np.count_nonzero(~in_any & FORWARD)

@@ -31,8 +31,11 @@ FATES = (
 )
 ASSIGNED, UNMAPPED, FAILED, SUPPLEMENTARY, WRONG_STRAND, TOO_SHORT, UNDER_HALF = range(len(FATES))
 
-# A placement's traits. FORWARD is of read 1, or of the only read.
-PAIR, FORWARD, EQUAL_SCORES, SPLICED, OF_PAIRED_READ = (1 << bit for bit in range(5))
+# A placement's traits. FORWARD is of read 1, or of the only read. LOST_1 and LOST_2 mark an orphan
+# whose record says that read 1, or read 2, lies on the same transcript.
+PAIR, FORWARD, EQUAL_SCORES, SPLICED, OF_PAIRED_READ, LOST_1, LOST_2 = (
+    1 << bit for bit in range(7)
+)
 
 
 class Placements(NamedTuple):
@@ -143,7 +146,8 @@ def _lone(
             read_length = max(read_length, other)
         position = _own_position(flags, position, other)
         room = position + span if flags & records.REVERSE else lengths[transcript] - position
-        out.transcript[place], out.traits[place] = transcript, _traits(flags)
+        lost = (LOST_1 if flags & records.READ_2 else LOST_2) * bool(flags & records.MATE_HERE)
+        out.transcript[place], out.traits[place] = transcript, _traits(flags) | lost
         out.score[place], out.span[place] = score, span
         out.room[place] = max(min(room, lengths[transcript]), 1)
         place += 1
