@@ -113,6 +113,76 @@ def test_wide_tables_equal_the_long_one(calls, table):
         assert calls(table(text), "--wide", "samples-in-columns") == expected
 
 
+@pytest.mark.parametrize("corner", ["", "Unnamed: 0"])
+def test_row_numbers_and_labels_of_a_wide_table_are_no_counts(calls, table, corner):
+    rows = table(f"{corner},replicate,plate_no,well,AC,REP\n40,1,7,A1,20,0\n52,2,7,A1,0,9\n")
+    assert calls(rows, "--wide", "samples-in-rows") == [
+        ("1", "7", "A1", "AC", "20", None, "keep"),
+        ("2", "7", "A1", "REP", "9", None, "keep"),
+    ]
+    expected = [("s1", "x", "9", "y", "keep"), ("s2", "y", "8", None, "keep")]
+    rows = table(f"{corner},id,x,y\n30,s1,9,1\n31,s2,0,8\n")
+    assert calls(rows, "--wide", "samples-in-rows") == expected
+    columns = table(f"{corner},id,s1,s2\n30,x,9,0\n31,y,1,8\n")
+    assert calls(columns, "--wide", "samples-in-columns") == expected
+    columns = table("sgRNA,Gene,s1,s2\nx,TP53,9,0\ny,MYC,1,8\n")
+    assert calls(columns, "--wide", "samples-in-columns") == expected
+
+
+def test_numbered_samples_of_a_wide_table_keep_their_numbers(calls, refused, table):
+    path = table(",x,y\n30,9,1\n31,0,8\n")
+    by_file = "--wide", "samples-in-rows", "--sample", "file"
+    assert "must name a column" in refused("pick", path, *by_file, "-o", "-")
+    assert [row[:2] for row in calls(path, "--wide", "samples-in-rows")] == [
+        ("30", "x"),
+        ("31", "y"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "well,x,y,Total_Reads\nA1,5,1,7\n",
+        "well,x,y,depth\nA1,5,1,6\nA2,0,9,9\nA3,2,2,4\n",
+        "well,x,y\nA1,5,1\nAll,5,1\n",
+    ],
+)
+def test_a_wide_tables_totals_are_refused(refused, table, text):
+    assert "a total is no" in refused("pick", table(text), "--wide", "samples-in-rows", "-o", "-")
+
+
+@pytest.mark.parametrize(
+    ("column", "second"), [("Source plate", "Y"), ("rep", "Y"), ("mouse", "X")]
+)
+def test_a_column_that_splits_a_sample_needs_a_decision(
+    calls, refused, table, monkeypatch, column, second
+):
+    monkeypatch.setattr(frames, "_PIECE_BYTES", 70)
+    path = table(f"{column},well,seq,n\n1,A1,X,20\n2,A1,{second},20\n" + "1,B1,X,1\n" * 30)
+    assert f"the rows of A1 differ in {column!r}" in refused("pick", path, "-o", "-")
+    assert len(calls(path, "--sample", f"{column},well")) == 3
+    assert len(calls(path, "--sample", "well")) == 2
+
+
+def test_a_split_is_seen_across_files(refused, table):
+    files = [table(f"day,well,seq,n\n{day},A1,X,5\n", f"{day}.csv") for day in (1, 2)]
+    assert "differ in 'day'" in refused("pick", *files, "-o", "-")
+
+
+def test_columns_that_only_describe_are_ignored(calls, table):
+    text = (
+        ",condition,lane,well,seq,length,n,fraction\n0,hot,1,A1,X,1,5,0.9\n1,hot,2,A1,X,1,4,0.8\n"
+    )
+    assert calls(table(text + "2,hot,2,A1,YY,2,1,0.2\n")) == [("A1", "X", "9", "YY", "keep")]
+
+
+def test_a_workbook_holds_text_whole_and_as_text(cli, refused, table, tmp_path):
+    output = tmp_path / "calls.xlsx"
+    cli("pick", table("well,seq,n\nA1,{=1+1},9\nA2,mailto:x,9\n"), "-o", output)
+    assert pl.read_excel(output)["top"].to_list() == ["{=1+1}", "mailto:x"]
+    assert "32,767 letters" in refused("pick", table(f">r\n{'A' * 40_000}\n"), "-o", output)
+
+
 def test_labels_that_differ_in_case_need_a_decision(calls, refused, table):
     path = table("well,seq,n\nA1,ACGT,5\nA1,acgt,4\n")
     assert "'ACGT' and 'acgt' differ only in letter case" in refused("pick", path, "-o", "-")
@@ -159,6 +229,8 @@ def test_several_tables_add_up_unless_the_file_is_a_key(calls, table):
         (LONG.replace("1200", "1,200"), "row 2 has more cells"),
         (LONG + "Total,all,,1235\n", "row 8: plate is 'Total'"),
         (LONG.replace("reads", "tally"), "'tally' may hold counts"),
+        ("well;seq;tally\nA1;X;1 200\n", "'tally' may hold counts"),
+        ("well,seq,frequency\nA1,X,95%\nA1,Y,5%\n", "'frequency' may hold counts"),
         (
             LONG.replace("variant", "thing"),
             "--sequence COL, or use --wide. The columns are: plate,",

@@ -3,28 +3,38 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal, NamedTuple, NoReturn
 
 import polars as pl
 
-from readurn.io.frames import Sheet
+from readurn.io.frames import Sheet, as_numbers
 from readurn.io.source import FileError
-from readurn.io.table import plain
+from readurn.io.table import are_row_numbers, plain
 from readurn.model.checks import one_of
 from readurn.runtime.errors import InputError
 
 FILE = -1  # In place of a column: the name of the file.
 WIDE_FORMS = "samples-in-rows", "samples-in-columns"
 
+_LABEL = "(id|name|number|num|no|nr|position|barcode)?"
 _SAMPLE = re.compile(
-    r"(sample|plate|indexplate|well|library|barcode|bc|cell|cellbc|cellbarcode|intbc)(id|name)?"
+    rf"(sample|plate|indexplate|well|library|barcode|bc|cell|cellbc|intbc){_LABEL}"
 )
+# These may tell samples apart, or only describe them.
+_LIKE_A_SAMPLE = re.compile(
+    r".*(sample|(?<!tem)plate|well|row|col|column|tube|lib|library|pool|batch|experiment|rep"
+    rf"|replicate|condition|treatment|time|timepoint|day|clone|colony|donor|patient){_LABEL}"
+)
+_SAME_SAMPLE = re.compile(rf"(.*(lane|run|flowcell|file|strand|direction){_LABEL})?|unnamed\d+")
 _SEQUENCE = re.compile(
     r"(sequence|seq|variant|allele|guide|s?grna|mutation|genotype|haplotype|substitution|otu|asv)"
     r"(s|id|name)?"
 )
 _COUNT = re.compile(r"n|(n|num)?(count|read|umi|readcount|umicount)s?|abundance")
 _LIKE_A_COUNT = re.compile(r"count|read|umi|freq|frac|share|percent|prop|abund|depth|support")
+_TAXONOMY = re.compile("taxonomy")
+_EVSEQ = "indexplate", "well", "variantcombo", "alignmentfrequency", "wellseqdepth"
 
 
 @dataclass(frozen=True)
@@ -59,90 +69,151 @@ class ColumnChoice:
 class Roles(NamedTuple):
     """Columns by number. With no `sample` or no `sequence`, the headings of `counts` are those.
 
-    A row's count is the product of `counts` in a long table: none for a row a read.
+    A row's count is the product of `counts` in a long table: none for a row a read. The
+    `doubtful` columns are not used, which is right only if none varies within a sample.
     """
 
     sample: list[int]
     sequence: int | None
     counts: list[int]
+    doubtful: Sequence[int] = ()
 
 
 def find_roles(sheet: Sheet, first: pl.DataFrame, choice: ColumnChoice) -> Roles:
-    header = list(map(plain, sheet.header))
-    filled = [i for i, name in enumerate(sheet.header) if name or first[str(i)].count()]
+    """`first` is the sheet's first piece."""
+    columns = _Columns(sheet, first)
+    keys = choice.sample or []
+    keys = ([keys] if keys in sheet.header else keys.split(",")) if isinstance(keys, str) else keys
+    sample = [columns.named(name, "--sample") for name in keys]
+    sequence = columns.named(choice.sequence, "--sequence") if choice.sequence else None
+    counts = [columns.named(choice.count, "--count")] if choice.count not in (None, "none") else []
 
-    def fail(problem: str) -> NoReturn:
-        listed = ", ".join(name for name in sheet.header[:30] if name)
-        raise FileError(sheet.path, f"{problem}. The columns are: {listed}")
+    if choice.wide == "samples-in-rows":
+        return _samples_in_rows(columns, sample)
+    if choice.wide or sheet.header[columns.filled[0]] == "#OTU ID":
+        return _samples_in_columns(columns, sequence)
+    if set(_EVSEQ) <= set(columns.names) and not choice.count:
+        plate, well, combo, share, depth = map(columns.names.index, _EVSEQ)
+        sequence = combo if sequence is None else sequence
+        return Roles(sample or [plate, well], sequence, [share, depth])
 
-    def named(name: str, flag: str) -> int:
-        matches = [i for i in filled if sheet.header[i] == name.strip()]
-        matches = matches or [i for i in filled if header[i] == plain(name)]
+    if sequence is None and (sequence := columns.only(_SEQUENCE, "sequence")) is None:
+        columns.fail(
+            "no column looks like the sequence; name it with --sequence COL, or use --wide"
+        )
+    if not (sample := sample or columns.take(columns.like(_SAMPLE))):
+        columns.fail(
+            "no column looks like the sample; name it with --sample COL[,COL], or --sample file"
+        )
+    roles = Roles(sample, sequence, _counts(columns) if choice.count is None else counts)
+    return roles if choice.sample else roles._replace(doubtful=_doubtful(columns, roles, choice))
+
+
+class _Columns:
+    """A sheet's columns, by number. Those that have no role yet are `free`."""
+
+    def __init__(self, sheet: Sheet, first: pl.DataFrame) -> None:
+        self.sheet, self.first, self.names = sheet, first, list(map(plain, sheet.header))
+        self.filled = [i for i, name in enumerate(sheet.header) if name or first[str(i)].count()]
+        self.free = self.filled
+        if not self.filled:
+            raise FileError(sheet.path, "it is empty; give a table")
+
+    def fail(self, problem: str) -> NoReturn:
+        listed = ", ".join(name for name in self.sheet.header[:30] if name)
+        raise FileError(self.sheet.path, f"{problem}. The columns are: {listed}")
+
+    def take(self, columns: list[int]) -> list[int]:
+        self.free = [i for i in self.free if i not in columns]
+        return columns
+
+    def named(self, name: str, flag: str) -> int:
+        matches = [i for i in self.filled if self.sheet.header[i] == name.strip()]
+        matches = matches or [i for i in self.filled if self.names[i] == plain(name)]
         if not matches and flag == "--sample" and name == "file":
             return FILE
         if len(matches) != 1:
-            fail(f"{len(matches) or 'no'} columns are called {name!r}; mend {flag}")
-        return matches[0]
+            self.fail(f"{len(matches) or 'no'} columns are called {name!r}; mend {flag}")
+        if matches[0] not in self.free:
+            self.fail("one column is named twice; give each its own role")
+        return self.take(matches)[0]
 
-    def like(pattern: re.Pattern[str]) -> list[int]:
-        return [i for i in filled if pattern.fullmatch(header[i]) and i not in taken]
+    def like(self, pattern: re.Pattern[str]) -> list[int]:
+        return [i for i in self.free if pattern.fullmatch(self.names[i])]
 
-    def at_most_one(found: list[int], what: str) -> int | None:
-        if len(found) > 1:
-            rivals = " or ".join(sheet.header[i] for i in found)
-            fail(f"the {what} could be {rivals}; choose with --{what} COL")
+    def only(self, pattern: re.Pattern[str], what: str) -> int | None:
+        if len(found := self.take(self.like(pattern))) > 1:
+            rivals = " or ".join(self.sheet.header[i] for i in found)
+            self.fail(f"the {what} could be {rivals}; choose with --{what} COL")
         return found[0] if found else None
 
-    keys = choice.sample or []
-    keys = ([keys] if keys in sheet.header else keys.split(",")) if isinstance(keys, str) else keys
-    sample = [named(name, "--sample") for name in keys]
-    sequence = named(choice.sequence, "--sequence") if choice.sequence else None
-    counts = [named(choice.count, "--count")] if choice.count not in (None, "none") else []
-    taken = [*sample, *counts, *([] if sequence is None else [sequence])]
-    if len(set(taken)) < len(taken):
-        fail("one column is named twice; give each its own role")
-    if not filled:
-        raise FileError(sheet.path, "it is empty; give a table")
+    def text(self, column: int) -> pl.Series:
+        """Some of the cells that are filled."""
+        cells = self.first[str(column)].head(10_000).drop_nulls()
+        return pl.Series([""]) if cells.dtype.is_nested() else cells.cast(pl.String)
 
-    wide = choice.wide or ("samples-in-columns" if sheet.header[filled[0]] == "#OTU ID" else None)
-    if wide == "samples-in-columns":
-        sequence = filled[0] if sequence is None else sequence
-        return Roles([], sequence, [i for i in filled if i != sequence and header[i] != "taxonomy"])
-    if wide:
-        sample = sample or like(_SAMPLE) or filled[:1]
-        return Roles(sample, None, [i for i in filled if i not in sample])
-    evseq = "indexplate", "well", "variantcombo", "alignmentfrequency", "wellseqdepth"
-    if set(evseq) <= set(header) and not choice.count:
-        plate, well, combo, share, depth = map(header.index, evseq)
-        return Roles(
-            sample or [plate, well], combo if sequence is None else sequence, [share, depth]
+    def is_words(self, column: int) -> bool:
+        """No cell is a number, nor are all one mark of a missing count."""
+        text = self.text(column)
+        return text.n_unique() > 1 and not as_numbers(text).count()
+
+    def may_count(self, column: int) -> bool:
+        """Mostly numbers, unless they are only probabilities under a name that is no count's."""
+        text = self.text(column)
+        numbers = as_numbers(text.str.strip_chars_end("% ")).drop_nulls()
+        if 2 * len(numbers) <= len(text):
+            return False
+        probabilities = numbers.is_between(0, 1).all() and (numbers % 1 > 0).any()
+        return not probabilities or bool(_LIKE_A_COUNT.search(self.names[column]))
+
+    def drop_row_numbers(self, label: re.Pattern[str]) -> None:
+        """In a wide table they would pass for counts, or for the labels that follow them."""
+        if len(self.filled) < 3 or not re.fullmatch("|unnamed0|index", self.names[self.filled[0]]):
+            return
+        first, second, *_ = self.filled
+        labelled = (
+            second not in self.free or second in self.like(label) or not self.may_count(second)
         )
-
-    if sequence is None:
-        sequence = at_most_one(like(_SEQUENCE), "sequence")
-    if sequence is None:
-        fail("no column looks like the sequence; name it with --sequence COL, or use --wide")
-    taken.append(sequence)
-    if not (sample := sample or like(_SAMPLE)):
-        fail("no column looks like the sample; name it with --sample COL[,COL], or --sample file")
-    taken += sample
-    if choice.count is None:
-        if (count := at_most_one(like(_COUNT), "count")) is not None:
-            return Roles(sample, sequence, [count])
-        for i in filled:
-            if i not in taken and _may_count(header[i], first[str(i)]):
-                problem = f"{sheet.header[i]!r} may hold counts; say --count COL"
-                fail(f"{problem}, or --count none if each row is one read")
-    return Roles(sample, sequence, counts)
+        if labelled and are_row_numbers(self.text(first).to_list()):
+            self.take([first])
 
 
-def _may_count(name: str, column: pl.Series) -> bool:
-    """Mostly numbers, unless they are only probabilities under a name that is no count's."""
-    if column.dtype.is_nested():
-        return False
-    text = column.head(10_000).drop_nulls().cast(pl.String).str.strip_chars()
-    numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
-    if 2 * len(numbers) <= len(text):
-        return False
-    probabilities = numbers.is_between(0, 1).all() and (numbers % 1 > 0).any()
-    return not probabilities or bool(_LIKE_A_COUNT.search(name))
+def _samples_in_rows(columns: _Columns, sample: list[int]) -> Roles:
+    columns.drop_row_numbers(_LIKE_A_SAMPLE)
+    if not sample:
+        # Only at the left: further on, REP or DAY is three amino acids.
+        labels = {*columns.like(_SAMPLE), *columns.like(_LIKE_A_SAMPLE)}
+        leading = takewhile(lambda i: i in labels or columns.is_words(i), columns.free)
+        sample = columns.take(sorted({*leading, *columns.like(_SAMPLE)}) or columns.free[:1])
+    if sample == [FILE]:
+        columns.fail("each row is a sample, so --sample must name a column too")
+    return Roles(sample, None, columns.free)
+
+
+def _samples_in_columns(columns: _Columns, sequence: int | None) -> Roles:
+    columns.drop_row_numbers(_SEQUENCE)
+    sequence = columns.take(columns.free[:1])[0] if sequence is None else sequence
+    columns.take([*takewhile(columns.is_words, columns.free), *columns.like(_TAXONOMY)])
+    return Roles([], sequence, columns.free)
+
+
+def _counts(columns: _Columns) -> list[int]:
+    if (count := columns.only(_COUNT, "count")) is not None:
+        return [count]
+    for i in filter(columns.may_count, columns.free):
+        problem = f"{columns.sheet.header[i]!r} may hold counts; say --count COL"
+        columns.fail(f"{problem}, or --count none if each row is one read")
+    return []
+
+
+def _doubtful(columns: _Columns, roles: Roles, choice: ColumnChoice) -> list[int]:
+    """Those named like a part of the sample's key, and any that is why counted rows repeat."""
+    columns.take(columns.like(_SAME_SAMPLE))
+    columns.take([i for i in columns.free if _LIKE_A_COUNT.search(columns.names[i])])
+    doubtful = columns.take(columns.like(_LIKE_A_SAMPLE))
+    if roles.counts and columns.free and not choice.sequence:
+        pair = [str(i) for i in (*roles.sample, roles.sequence)]
+        repeats = columns.first.filter(pl.struct(pair).hash().is_duplicated())
+        pairs = repeats.n_unique(pair)
+        doubtful += [i for i in columns.free if repeats.n_unique([*pair, str(i)]) > pairs][:1]
+    return doubtful

@@ -12,7 +12,7 @@ import polars as pl
 from readurn.io.count_columns import FILE, ColumnChoice, find_roles
 from readurn.io.frames import Sheet, polars_errors, read_sheet, sheet_from_frame
 from readurn.io.labels import Labels
-from readurn.io.long_rows import as_long
+from readurn.io.long_rows import DOUBT, as_long
 from readurn.io.source import FileError, PathLike, open_bytes, sample_name
 from readurn.io.table import plain
 from readurn.model.checks import MAX_READS
@@ -66,12 +66,30 @@ class Gatherer:
                 labels.gather(distinct % len(labels)).alias(str(keys.width))
             )
         keys.columns = self._key_names
+        self._refuse_split_samples(sample, keys)
         counts = np.concatenate([piece.pop(_COUNT) for piece in self._pieces])
         del ranked
         matrix = coo_array((counts, (sample, sequence)), shape=(len(keys), len(names))).tocsr()
         arrays = matrix.indptr, matrix.indices, matrix.data
         start, sequences, counts = (array.astype(np.int64, copy=False) for array in arrays)
         return CountTable(start, sequences, counts, keys, names)
+
+    def _refuse_split_samples(self, sample: np.ndarray, keys: pl.DataFrame) -> None:
+        """Where a column that was left out of the key varies within a sample, ask."""
+        ends = np.cumsum([len(piece[_COUNT]) for piece in self._pieces])
+        pieces = list(zip(self._pieces, np.split(sample, ends)))
+        for name in sorted({n for piece in self._pieces for n in piece if n.startswith(DOUBT)}):
+            values = np.concatenate([piece[name] for piece, _ in pieces if name in piece])
+            owners = np.concatenate([own for piece, own in pieces if name in piece])
+            last = np.empty(len(keys), values.dtype)
+            last[owners] = values
+            if len(split := owners[last[owners] != values]):
+                column, key = name.removeprefix(DOUBT), ",".join(self._key_names)
+                raise FileError(
+                    ", ".join(self._paths[:3]),
+                    f"the rows of {' '.join(keys.row(int(split.min())))} differ in {column!r}; say "
+                    f"--sample '{column},{key}' to part them, or --sample '{key}' to add them up",
+                )
 
     def _refuse_mixed_case(self, labels: pl.Series) -> None:
         if labels.str.contains("[a-z]").any():
@@ -108,6 +126,8 @@ class Gatherer:
             if self._choice.case == "fold":
                 text = {new: column.str.to_uppercase() for new, column in text.items()}
             codes = {new: labels[new].code(column) for new, column in text.items()}
+            for doubt in piece.select(pl.selectors.starts_with(DOUBT)):
+                codes[doubt.name] = doubt.cast(pl.String).hash().to_numpy()
             return codes | {_COUNT: piece[_COUNT].to_numpy()}
 
         own_pieces = self._pool.map(coded, pieces)

@@ -11,13 +11,21 @@ import polars as pl
 from xopen import xopen
 
 from readurn.io.source import FileError, PathLike, whole_lines
-from readurn.io.table import Table, find_layout, split_rows, table_start
+from readurn.io.table import (
+    GROUPED_THOUSANDS,
+    SPACED_THOUSANDS,
+    THOUSANDS_GAP,
+    Table,
+    find_layout,
+    split_rows,
+    table_start,
+)
 from readurn.runtime.errors import OutputError
 
 ROW = "row"  # Each row's number, as a spreadsheet shows it.
 _PIECE_BYTES = 1 << 24
 _ROWS_PER_WRITE = 100_000
-_XLSX_ROWS = 1_048_575
+_XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
 
 class Sheet(NamedTuple):
@@ -145,6 +153,19 @@ def _pieces(
         yield piece.drop(str(width))
 
 
+def as_numbers(column: pl.Series) -> pl.Series:
+    """Null for a cell that is none. A comma groups thousands wherever it can."""
+    values = column.cast(pl.Float64, strict=False)
+    if values.has_nulls():
+        text = column.cast(pl.String).str.strip_chars()
+        spaced = text.str.contains(f"^{SPACED_THOUSANDS.pattern}$")
+        text = text.str.replace_all(THOUSANDS_GAP, "").zip_with(spaced, text)
+        grouped = text.str.contains(f"^{GROUPED_THOUSANDS.pattern}$")
+        text = text.str.replace_all(",", "").zip_with(grouped, text.str.replace(",", "."))
+        values = text.cast(pl.Float64, strict=False)
+    return values
+
+
 def write_frame(path: Path, frame: pl.DataFrame) -> None:
     """In the format that the name ends with: .csv, .xlsx, .parquet, or else tab-separated."""
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
@@ -171,7 +192,10 @@ def _as_workbook(frame: pl.DataFrame) -> bytes:
 
     if len(frame) > _XLSX_ROWS:
         raise OutputError(f"{len(frame):,} rows do not fit a worksheet; write a .tsv instead")
-    as_text = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
-    with xlsxwriter.Workbook(content := BytesIO(), as_text) as book:
-        frame.write_excel(book, dtype_formats={pl.Float64: "General"})
+    if any((text.str.len_chars() > _XLSX_CELL).any() for text in frame.select(pl.col(pl.String))):
+        raise OutputError(f"a worksheet's cell holds {_XLSX_CELL:,} letters; write a .tsv instead")
+    with xlsxwriter.Workbook(content := BytesIO(), {"in_memory": True}) as book:
+        page = book.add_worksheet()
+        page.add_write_handler(str, type(page).write_string)  # Never a formula or a link.
+        frame.write_excel(book, page, dtype_formats={pl.Float64: "General"})
     return content.getvalue()

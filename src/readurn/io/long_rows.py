@@ -4,16 +4,24 @@ import numpy as np
 import polars as pl
 
 from readurn.io.count_columns import FILE, Roles
-from readurn.io.frames import ROW, Sheet
+from readurn.io.frames import ROW, Sheet, as_numbers
 from readurn.io.source import FileError
-from readurn.io.table import GROUPED_THOUSANDS, SPACED_THOUSANDS, THOUSANDS_GAP, plain
+from readurn.io.table import plain
 from readurn.model.checks import MAX_READS
 
-_TOTALS = ["Total", "TOTAL", "total", "Grand Total", "Grand total", "Sum"]
+DOUBT = "?"  # Before a heading, names a column of `Roles.doubtful`.
+
+_TOTALS = ["All"] + [  # All is pandas' word; in capitals it is three amino acids.
+    case(words).replace(" ", gap)
+    for words in ("total", "totals", "sum", "grand total", "total reads", "total count")
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+    for gap in " _"
+]
+_NO_TOTALS = "a total is no sample or sequence, so remove it"
 
 
 def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> pl.DataFrame:
-    """The piece as checked rows of keys, a sequence and a count."""
+    """The piece as checked rows of keys, any doubts, a sequence and a count."""
     labels = [i for i in (*roles.sample, roles.sequence) if i not in (FILE, None)]
     piece = piece.with_columns(
         pl.col(str(i)).cast(pl.String).str.strip_chars().fill_null("") for i in labels
@@ -27,9 +35,8 @@ def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> 
     for i in roles.sample:
         if i != FILE:
             _refuse(sheet, piece, i, piece[str(i)] == "", "fill it in on every row")
-    totals = "a total is no sample or sequence, so remove it"
     for i in labels:
-        _refuse(sheet, piece, i or 0, piece[str(i)].is_in(_TOTALS), totals)
+        _refuse(sheet, piece, i or 0, piece[str(i)].is_in(_TOTALS), _NO_TOTALS)
     keys = {
         str(place): pl.lit(file_name) if i == FILE else pl.col(str(i))
         for place, i in enumerate(roles.sample)
@@ -39,13 +46,15 @@ def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> 
         sequence = pl.col(str(roles.sequence))
         if "ccsname" in map(plain, sheet.header):  # dms_tools2 writes each read's own accuracies.
             sequence = sequence.str.replace_all(r" \(accuracy = [^)]*\)", "")
-        return piece.select(**keys, sequence=sequence, count=_row_counts(sheet, roles, piece))
+        doubts = {DOUBT + sheet.header[i]: pl.col(str(i)) for i in roles.doubtful}
+        count = _row_counts(sheet, roles, piece)
+        return piece.select(**keys, **doubts, sequence=sequence, count=count)
 
+    if not roles.counts:
+        raise FileError(sheet.path, "it has no column of counts; give a table with counts")
     headings = pl.Series([sheet.header[i] for i in roles.counts], dtype=pl.String)
-    if not len(headings) or headings.is_in(_TOTALS).any():
-        problem = f"it has a column of totals; {totals}" if len(headings) else "it has one column"
-        raise FileError(sheet.path, problem)
     cells = np.stack([_counts(sheet, piece, i).to_numpy() for i in roles.counts], axis=1)
+    _refuse_totals(sheet, headings, cells)
     kept = cells > 0
     kept[:, 0] = kept[:1] = True  # So that a sample with no reads is still there.
     row, column = np.nonzero(kept)
@@ -56,11 +65,21 @@ def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> 
     return piece.select(heading.alias("0"), sequence=pl.col(str(roles.sequence)), count=count)
 
 
+def _refuse_totals(sheet: Sheet, headings: pl.Series, cells: np.ndarray) -> None:
+    """By its name, or by being the sum of the others in too many rows for chance."""
+    totals, sums = headings.is_in(_TOTALS).to_numpy(), cells.sum(axis=1, keepdims=True)
+    if np.count_nonzero(sums) >= 3 and (halves := (2 * cells == sums).all(axis=0)).sum() == 1:
+        totals = totals | halves
+    if totals.any():
+        heading = headings[int(totals.argmax())]
+        raise FileError(sheet.path, f"the column {heading!r} holds totals; {_NO_TOTALS}")
+
+
 def _row_counts(sheet: Sheet, roles: Roles, piece: pl.DataFrame) -> pl.Series:
     if len(roles.counts) < 2:
         ones = pl.repeat(1, len(piece), dtype=pl.Int64, eager=True)
         return _counts(sheet, piece, roles.counts[0]) if roles.counts else ones
-    share = _numbers(piece[str(roles.counts[0])])
+    share = as_numbers(piece[str(roles.counts[0])])
     _refuse(sheet, piece, roles.counts[0], ~share.is_between(0, 1), "it must be from 0 to 1")
     return (share * _counts(sheet, piece, roles.counts[1])).round().cast(pl.Int64)
 
@@ -74,23 +93,11 @@ def _counts(sheet: Sheet, piece: pl.DataFrame, column: int) -> pl.Series:
         if whole.count():  # Among plain numbers, 2.000 may well be two thousand.
             doubtful = cells.str.contains(r"^\s*[1-9]\d{0,2}\.000\s*$").fill_null(False)
             _refuse(sheet, piece, column, doubtful, "write it without the point")
-    values = _numbers(cells)
+    values = as_numbers(cells)
     bad = ~(values.is_between(0, MAX_READS) & (values == values.floor()))
     advice = "a count is a whole number from 0 up (--count COL names another column, or none)"
     _refuse(sheet, piece, column, bad, advice)
     return values.cast(pl.Int64)
-
-
-def _numbers(column: pl.Series) -> pl.Series:
-    values = column.cast(pl.Float64, strict=False)
-    if values.has_nulls():
-        text = column.cast(pl.String).str.strip_chars()
-        spaced = text.str.contains(f"^{SPACED_THOUSANDS.pattern}$")
-        text = text.str.replace_all(THOUSANDS_GAP, "").zip_with(spaced, text)
-        grouped = text.str.contains(f"^{GROUPED_THOUSANDS.pattern}$")
-        text = text.str.replace_all(",", "").zip_with(grouped, text.str.replace(",", "."))
-        values = text.cast(pl.Float64, strict=False)
-    return values
 
 
 def _refuse(sheet: Sheet, piece: pl.DataFrame, column: int, bad: pl.Series, advice: str) -> None:
