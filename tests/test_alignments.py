@@ -269,3 +269,10 @@ def test_a_record_without_a_cigar_spans_its_bases(weights):
 
 def test_one_side_of_each_pair_stands_for_it(run):
     assert run([pair(f"r{n}", "a")[1] for n in range(60)]).estimate.reads.tolist() == [60, 0, 0]
+
+
+def test_salmons_decoys_are_no_transcripts(tmp_path):
+    header = ["@SQ\tSN:a\tLN:1000\tDS:T", "@SQ\tSN:chr1\tLN:9000000\tDS:D"]
+    (tmp_path / "in.sam").write_text("\n".join([*header, *pair("r", "a"), *pair("s", "chr1")]))
+    sample = readurn.quantify(tmp_path / "in.sam", tmp_path / "out").sample
+    assert (sample.classes.names, sample.dropped) == (("a",), {"only on decoys": 1})

@@ -23,13 +23,16 @@ MAX_RECORDS_PER_READ = 100_000
 FATES = (
     "assigned",
     "unmapped",
+    "only on decoys",
     "failed quality checks",
     "only supplementary alignments",
     "on the wrong strand",
     "aligned over fewer than 50 bases",
     "aligned over less than half of the read",
 )
-ASSIGNED, UNMAPPED, FAILED, SUPPLEMENTARY, WRONG_STRAND, TOO_SHORT, UNDER_HALF = range(len(FATES))
+ASSIGNED, UNMAPPED, ON_DECOY, FAILED, SUPPLEMENTARY, WRONG_STRAND, TOO_SHORT, UNDER_HALF = range(
+    len(FATES)
+)
 
 # A placement's traits. FORWARD is of read 1, or of the only read. LOST_1 and LOST_2 mark an orphan
 # whose record says that read 1, or read 2, lies on the same transcript.
@@ -171,7 +174,7 @@ def _place(words: Integers, lengths: Integers, out: Placements) -> int:
         if flags & records.FAILED:
             fate = FAILED
         elif mapped_end == begin:
-            fate = UNMAPPED
+            fate = ON_DECOY if flags & records.ON_DECOY else UNMAPPED
         else:
             place = _pairs(words, begin, mapped_end, lengths, out, place)
             if place == out.start[reads]:  # A pair suppresses the read's orphans.

@@ -18,8 +18,8 @@ OTHER_SHIFT, SPAN_SHIFT = 40, 22
 POSITION_MASK, SPAN_MASK, SCORE_MASK = 2**24 - 1, 2**18 - 1, 2**22 - 1
 SCORE_ZERO = 2**21
 
-PAIRED, PROPER, MATE_HERE, READ_2, REVERSE, SPLICED, SUPPLEMENTARY, FAILED = (
-    1 << bit for bit in range(8)
+PAIRED, PROPER, MATE_HERE, READ_2, REVERSE, SPLICED, SUPPLEMENTARY, FAILED, ON_DECOY = (
+    1 << bit for bit in range(9)
 )
 
 # In place of a transcript. A name record holds eight bytes of the name in word 2, and their place

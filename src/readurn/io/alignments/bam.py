@@ -1,5 +1,6 @@
-"""Streams a BAM into compact records. Of the header, only names and lengths are believed."""
+"""Streams a BAM into compact records. Of the header, only its sequences are believed."""
 
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from io import BufferedReader
@@ -20,6 +21,7 @@ NOT_A_TRANSCRIPTOME = (
 )
 
 _PADDING = bytes(8)
+_DECOY = re.compile(rb"^@SQ\tSN:(\S+)\tLN:\d+\tDS:D$", re.M)
 _PROBLEMS = {
     decode.CORRUPT: "record {number:,} is corrupt; copy or write the file again",
     decode.NO_NAME: "record {number:,} has no read name; write the file with its names",
@@ -35,6 +37,13 @@ def is_bam(head: bytes) -> bool:
     return bgzf.is_bgzf(head) and MAGIC.startswith(bgzf.first_bytes(head, 4))
 
 
+def _decoys(header: bytes, names: list[str]) -> int:
+    """How many of the last sequences are marked as salmon marks its decoys."""
+    marked = _DECOY.findall(header) if b"DS:D" in header else []
+    are_last = marked == [name.encode() for name in names[len(names) - len(marked) :]]
+    return len(marked) if are_last and len(marked) < len(names) else 0
+
+
 class BamReader:
     """Reads the header when made."""
 
@@ -43,7 +52,7 @@ class BamReader:
         self._data, self._at = b"", 0
         if self._take(4) != MAGIC:
             raise InputError("it does not start as a BAM does; write it again")
-        self._take(self._number())
+        text = self._take(self._number())
         names, lengths = [], []
         if not 0 < (count := self._number()) < records.UNMAPPED:
             raise InputError(f"its header has {count:,} transcripts; {NOT_A_TRANSCRIPTOME}")
@@ -51,8 +60,10 @@ class BamReader:
             entry = self._take(self._number() + 4)
             names.append(entry[:-5].decode())
             lengths.append(int.from_bytes(entry[-4:], "little"))
-        self.targets = Targets(count, names, lengths)
+        count -= _decoys(text, names)
+        self.targets = Targets(count, names[:count], lengths[:count])
         self._lengths = np.array(lengths, np.int64)
+        self._lengths[count:] = 0
 
     def _take(self, size: int) -> bytes:
         if self._at + size > len(self._data):

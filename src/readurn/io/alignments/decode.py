@@ -97,7 +97,7 @@ def whole_records(data: Bytes, end: int) -> tuple[int, int]:
 def decode(
     data: Bytes, count: int, lengths: Integers, with_names: bool, out: OutIntegers
 ) -> tuple[int, int, int]:
-    """Decode what `whole_records` counted; eight spare bytes must follow it.
+    """Decode what `whole_records` counted; eight spare bytes must follow it. A decoy's length is 0.
 
     Returns the status, the record that has it, and the words written.
     """
@@ -123,6 +123,8 @@ def decode(
         span, other, score = 0, 0, 0
         if flag & 4 or transcript < 0:
             transcript, position = records.UNMAPPED, 0
+        elif not lengths[transcript]:
+            transcript, position, flags = records.UNMAPPED, 0, flags | records.ON_DECOY
         elif lengths[transcript] >= records.GENOME_LENGTH:
             return ON_GENOME, record, 0
         else:
