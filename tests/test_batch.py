@@ -17,6 +17,7 @@ from scipy import io, sparse
 
 import readurn
 from readurn import InputError, OutputError
+from readurn.io.sample_sheet import read_sample_sheet
 from support import ARC, ARC_TAU, contents, read_tsv, simulated_cells, write_kallisto
 
 
@@ -228,3 +229,8 @@ def test_a_kallisto_matrix_as_cells_and_as_a_batch(cli, tmp_path):
     assert list(dense) == (tmp_path / "cells/cells.txt").read_text().split()
     assert_allclose(io.mmread(tmp_path / "cells/counts.genes.mtx").toarray().T, dense, atol=0.1)
     assert anndata.read_h5ad(tmp_path / "cells/study.h5ad").X.sum() == pytest.approx(20_000)
+
+
+def test_a_sheet_tells_comments_from_numbered_samples(tmp_path):
+    (sheet := tmp_path / "sheet").write_text("sample,input\n#1,a\n#old,b\n# A note\nctrl,c\n")
+    assert [name for name, _ in read_sample_sheet(sheet)] == ["#1", "ctrl"]

@@ -139,6 +139,13 @@ def test_numbered_samples_of_a_wide_table_keep_their_numbers(calls, refused, tab
     ]
 
 
+@pytest.mark.parametrize("wide", ["samples-in-rows", "samples-in-columns"])
+def test_a_wide_table_without_labels_is_refused(refused, table, wide):
+    assert "'x' may hold counts" in refused(
+        "pick", table("x,y\n9,1\n0,8\n"), "--wide", wide, "-o", "-"
+    )
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -33,6 +33,7 @@ _SEQUENCE = re.compile(
 )
 _COUNT = re.compile(r"n|(n|num)?(count|read|umi|readcount|umicount)s?|abundance")
 _LIKE_A_COUNT = re.compile(r"count|read|umi|freq|frac|share|percent|prop|abund|depth|support")
+_ANY_LABEL = re.compile(f"{_LABEL}|unnamed0|index")
 _TAXONOMY = re.compile("taxonomy")
 _EVSEQ = "indexplate", "well", "variantcombo", "alignmentfrequency", "wellseqdepth"
 
@@ -166,6 +167,15 @@ class _Columns:
         probabilities = numbers.is_between(0, 1).all() and (numbers % 1 > 0).any()
         return not probabilities or bool(_LIKE_A_COUNT.search(self.names[column]))
 
+    def first_as(self, what: str, label: re.Pattern[str]) -> int:
+        """A wide table's labels, unless it seems to have been saved without them."""
+        first = self.free[0]
+        is_label = label.fullmatch(self.names[first]) or _ANY_LABEL.fullmatch(self.names[first])
+        if not is_label and self.may_count(first):
+            heading = self.sheet.header[first]
+            self.fail(f"{heading!r} may hold counts; add a column of names, or say --{what} COL")
+        return self.take([first])[0]
+
     def drop_row_numbers(self, label: re.Pattern[str]) -> None:
         """In a wide table they would pass for counts, or for the labels that follow them."""
         if len(self.filled) < 3 or not re.fullmatch("|unnamed0|index", self.names[self.filled[0]]):
@@ -184,7 +194,8 @@ def _samples_in_rows(columns: _Columns, sample: list[int]) -> Roles:
         # Only at the left: further on, REP or DAY is three amino acids.
         labels = {*columns.like(_SAMPLE), *columns.like(_LIKE_A_SAMPLE)}
         leading = takewhile(lambda i: i in labels or columns.is_words(i), columns.free)
-        sample = columns.take(sorted({*leading, *columns.like(_SAMPLE)}) or columns.free[:1])
+        sample = columns.take(sorted({*leading, *columns.like(_SAMPLE)}))
+        sample = sample or [columns.first_as("sample", _SAMPLE)]
     if sample == [FILE]:
         columns.fail("each row is a sample, so --sample must name a column too")
     return Roles(sample, None, columns.free)
@@ -192,7 +203,7 @@ def _samples_in_rows(columns: _Columns, sample: list[int]) -> Roles:
 
 def _samples_in_columns(columns: _Columns, sequence: int | None) -> Roles:
     columns.drop_row_numbers(_SEQUENCE)
-    sequence = columns.take(columns.free[:1])[0] if sequence is None else sequence
+    sequence = columns.first_as("sequence", _SEQUENCE) if sequence is None else sequence
     columns.take([*takewhile(columns.is_words, columns.free), *columns.like(_TAXONOMY)])
     return Roles([], sequence, columns.free)
 

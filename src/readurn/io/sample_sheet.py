@@ -1,5 +1,6 @@
 """A sample sheet: a column of inputs and, if wanted, a column of names."""
 
+import re
 from pathlib import Path
 
 from readurn.io.frames import ROW, polars_errors, read_sheet
@@ -8,6 +9,7 @@ from readurn.io.table import find_column
 
 _INPUT = "input", "path", "file", "bam", "folder", "filename", "filepath", "files"
 _NAME = "sample", "samplename", "sampleid", "name", "names", "id"
+_COMMENT = re.compile(r"#(?!\d)")  # A sample may well be called #1.
 
 
 def read_sample_sheet(path: PathLike) -> list[tuple[str | None, Path]]:
@@ -24,7 +26,7 @@ def read_sample_sheet(path: PathLike) -> list[tuple[str | None, Path]]:
         for piece in sheet.pieces:
             for number, *row in piece.select(ROW, *map(str, range(len(sheet.header)))).rows():
                 cells = ["" if cell is None else str(cell).strip() for cell in row]
-                if not any(cells) or cells == sheet.header or cells[0].startswith("#"):
+                if not any(cells) or cells == sheet.header or _COMMENT.match(cells[0]):
                     continue
                 for column in name, source:
                     if column is not None and not cells[column]:
