@@ -5,23 +5,19 @@ Usage: accuracy.py FASTA X.bam... [SALMON'S OPTIONS, such as --ont]
 X.truth.tsv, beside each BAM, has `transcript` and `reads` columns.
 """
 
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import readurn
-from support import accuracy, read_tsv
+from support import accuracy, read_tsv, salmon_output
 
 
 def salmon(bam, fasta, *options):
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["salmon", "quant", "-a", bam, "-t", fasta, "-l", "A", "-p", "2", "-o", folder]
-        subprocess.run([*command, *options], check=True, capture_output=True)
-        return read_tsv(Path(folder, "quant.sf")).set_index("Name").NumReads
+    with salmon_output("-a", bam, "-t", fasta, "-l", "A", "-p", 2, *options) as folder:
+        return read_tsv(folder / "quant.sf").set_index("Name").NumReads
 
 
 def measures(bam, fasta, options):

@@ -5,9 +5,7 @@ Usage: calibration.py BAM FASTA TRUTH
 TRUTH has the columns transcript, gene, reads (as drawn) and expected (the reads times nu).
 """
 
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -73,11 +71,9 @@ def arc(seed):
 
 
 def salmon(bam, fasta, flag):
-    with tempfile.TemporaryDirectory() as folder:
-        inputs, options = ["-a", bam, "-t", fasta], ["-l", "A", "--noErrorModel", "-p", "2"]
-        command = ["salmon", "quant", *inputs, *options, "-o", folder, flag, str(REPLICATES)]
-        subprocess.run(command, check=True, capture_output=True)
-        return support.read_replicates(Path(folder))
+    options = "-l", "A", "--noErrorModel", "-p", 2, flag, REPLICATES
+    with support.salmon_output("-a", bam, "-t", fasta, *options) as folder:
+        return support.read_replicates(folder)
 
 
 def main(bam, fasta, truth):

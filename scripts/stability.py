@@ -4,7 +4,6 @@ A flip is a transcript that is off in one of two samples of one truth, and has o
 other. Off is under half a read, or under a tenth.
 """
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -15,15 +14,14 @@ import pandas as pd
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import readurn
 from readurn.io.salmon_classes import write_class_file
-from support import SHARED, accuracy, read_tsv
+from support import SHARED, accuracy, read_tsv, salmon_output
 
 
 def salmon(classes, *options):
     with tempfile.TemporaryDirectory() as name:
         write_class_file(path := Path(name, "classes.txt"), classes)
-        command = ["salmon", "quant", "-e", path, "-l", "IU", "-p", "1", "-o", name, *options]
-        subprocess.run(command, check=True, capture_output=True)
-        return read_tsv(Path(name, "quant.sf")).NumReads.to_numpy()
+        with salmon_output("-e", path, "-l", "IU", "-p", 1, *options) as folder:
+            return read_tsv(folder / "quant.sf").NumReads.to_numpy()
 
 
 def flips(both):

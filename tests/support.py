@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import subprocess
+import tempfile
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -112,6 +115,15 @@ def read_replicates(folder):
     """A row a replicate, from readurn's or salmon's output."""
     content = gzip.decompress((folder / "aux_info/bootstrap/bootstraps.gz").read_bytes())
     return np.frombuffer(content, "<f8").reshape(meta_info(folder)["num_bootstraps"], -1)
+
+
+@contextmanager
+def salmon_output(*arguments):
+    """Gives the folder that `salmon quant` wrote."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["salmon", "quant", *map(str, arguments), "-o", folder]
+        subprocess.run(command, check=True, capture_output=True)
+        yield Path(folder)
 
 
 def effective_sizes(draws):
