@@ -129,6 +129,7 @@ GENE_FILES = {
         "lncRNA,{bare},{t},{g}",
     ),
     "sleuth's": tabled(",target_id,ext_gene,ens_gene", "{n},{t},x,{g}"),
+    "write.table's": tabled('"tx" "gene" "description"', '"{n}" "{t}" "{g}" "a [Source:x;Acc:y]"'),
     "symbols": tabled("tx_id,tx_name,nexon,symbol", "{n},{t},3,{g}"),
     "numbered, with no header": tabled("", "{n} {t} {g} x"),
     "two spellings, with no header": tabled("", "{bare},{t},{g}"),

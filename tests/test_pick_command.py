@@ -1,6 +1,9 @@
 import gzip
 import io
+import random
+from contextlib import suppress
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -129,6 +132,24 @@ def test_row_numbers_and_labels_of_a_wide_table_are_no_counts(calls, table, corn
     assert calls(columns, "--wide", "samples-in-columns") == expected
 
 
+def test_words_in_a_wide_table(calls, refused, table):
+    wide, text = ("--wide", "samples-in-rows"), "well,x,y,note\nA1,9,1,\nA2,0,8,faint\n"
+    assert [row[1] for row in calls(table(text), *wide)] == ["x", "y"]
+    assert "differ in 'note'" in refused("pick", table(text + "A2,5,0,new\n"), *wide, "-o", "-")
+    assert "y is 'NA'" in refused("pick", table("well,x,y\nA1,9,NA\n"), *wide, "-o", "-")
+    assert calls(table("#OTU ID\ts1\ttaxonomy\nx\t9\tk__Bacteria\n")) == [
+        ("s1", "x", "9", None, "keep")
+    ]
+
+
+def test_pandas_indexes_are_no_counts(table):
+    frame = pd.DataFrame({"well": ["A1", "A2"], "x": [9, 0], "y": [1, 8]}, index=[70, 30])
+    twice = pd.read_csv(io.StringIO(frame.to_csv())).to_csv()
+    for content in twice, parquet(frame.assign(__index_level_0__=frame.index).to_csv(index=False)):
+        found = readurn.pick_files(table(content), wide="samples-in-rows").calls
+        assert found.reads.tolist() == [10, 8]
+
+
 def test_numbered_samples_of_a_wide_table_keep_their_numbers(calls, refused, table):
     path = table(",x,y\n30,9,1\n31,0,8\n")
     by_file = "--wide", "samples-in-rows", "--sample", "file"
@@ -187,6 +208,8 @@ def test_a_workbook_holds_text_whole_and_as_text(cli, refused, table, tmp_path):
     output = tmp_path / "calls.xlsx"
     cli("pick", table("well,seq,n\nA1,{=1+1},9\nA2,mailto:x,9\n"), "-o", output)
     assert pl.read_excel(output)["top"].to_list() == ["{=1+1}", "mailto:x"]
+    cli("pick", table("Status,seq,n\nA1,X,9\n"), "--sample", "Status", "-o", output)
+    assert pl.read_excel(output)["sample_Status", "status"].rows() == [("A1", "keep")]
     assert "32,767 letters" in refused("pick", table(f">r\n{'A' * 40_000}\n"), "-o", output)
 
 
@@ -243,6 +266,7 @@ def test_several_tables_add_up_unless_the_file_is_a_key(calls, table):
             "--sequence COL, or use --wide. The columns are: plate,",
         ),
         (LONG.replace("plate,well", "x,y"), "--sample COL"),
+        ("well,Well,seq,n\nA1,A1,X,2\n", "two of well, Well have one name"),
         ("cell,guide,umi,reads\nc,g,1,2\n", "could be umi or reads"),
         (workbook(LONG, more=LONG), "tables on counts, more"),
         (HEADER, "no rows"),
@@ -325,3 +349,22 @@ def test_a_point_that_may_group_thousands_is_refused(refused, tmp_path):
     assert "row 3: n is '2.000'" in refused("pick", path, "-o", tmp_path / "out")
     path.write_text("well;seq;n\nA1;X;7.000\nA2;X;2.000\n")
     assert readurn.pick_files(path).calls.reads.tolist() == [7, 2]
+
+
+def test_any_small_table_gives_calls_or_a_clear_error(table):
+    rng, answered = random.Random(0), 0
+    headings = "", "index", "well", "rep", "seq", "n", "x", "note", "Total", "?x", "0", "row"
+    cells = "", "0", "1", "2", "7", "12", "A1", "B", "NA", "0.5"
+    for _ in range(600):
+        header = (
+            rng.choices(headings, k=rng.randint(0, 3)) + ["well", "seq", "n"][rng.randrange(4) :]
+        )
+        rows = [
+            rng.choices(cells, range(10, 0, -1), k=len(header)) for _ in range(rng.randrange(4))
+        ]
+        path = table("".join(",".join(row) + "\n" for row in [header, *rows]))
+        wide = rng.choice([None, "samples-in-rows", "samples-in-columns"])
+        with suppress(readurn.InputError):
+            sample = rng.choice([None, None, "well", "file"])
+            answered += len(readurn.pick_files(path, wide=wide, sample=sample).calls) > 0
+    assert answered > 30

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from readurn.io.count_columns import FILE, ColumnChoice, find_roles
+from readurn.io.count_columns import ColumnChoice, find_roles
 from readurn.io.frames import Sheet, polars_errors, read_sheet, sheet_from_frame
 from readurn.io.labels import Labels
 from readurn.io.long_rows import DOUBT, as_long
+from readurn.io.sheet_columns import FILE
 from readurn.io.source import FileError, PathLike, open_bytes, sample_name
 from readurn.io.table import plain
 from readurn.model.checks import MAX_READS
@@ -113,6 +114,8 @@ class Gatherer:
         self._paths.append(str(path))
         self._key_names = self._key_names or key_names
         known, own = list(map(plain, self._key_names)), list(map(plain, key_names))
+        if len(set(own)) < len(own):
+            raise FileError(path, f"two of {', '.join(key_names)} have one name; rename either")
         if sorted(own) != sorted(known):
             message = f"its samples go by {', '.join(key_names)}, not {', '.join(self._key_names)}"
             raise FileError(path, f"{message} as before; pick from it separately")

@@ -192,7 +192,8 @@ def _as_workbook(frame: pl.DataFrame) -> bytes:
 
     if len(frame) > _XLSX_ROWS:
         raise OutputError(f"{len(frame):,} rows do not fit a worksheet; write a .tsv instead")
-    if any((text.str.len_chars() > _XLSX_CELL).any() for text in frame.select(pl.col(pl.String))):
+    texts = (column for column in frame if column.dtype == pl.String)
+    if any((text.str.len_chars() > _XLSX_CELL).any() for text in texts):
         raise OutputError(f"a worksheet's cell holds {_XLSX_CELL:,} letters; write a .tsv instead")
     with xlsxwriter.Workbook(content := BytesIO(), {"in_memory": True}) as book:
         page = book.add_worksheet()

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from readurn.io.count_columns import FILE, Roles
+from readurn.io.count_columns import Roles
 from readurn.io.frames import ROW, Sheet, as_numbers
+from readurn.io.sheet_columns import FILE
 from readurn.io.source import FileError
 from readurn.io.table import plain
 from readurn.model.checks import MAX_READS
@@ -40,15 +41,14 @@ def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> 
     keys = {
         str(place): pl.lit(file_name) if i == FILE else pl.col(str(i))
         for place, i in enumerate(roles.sample)
-    }
+    } | {DOUBT + sheet.header[i]: pl.col(str(i)) for i in roles.doubtful}
 
     if roles.sample and roles.sequence is not None:
         sequence = pl.col(str(roles.sequence))
         if "ccsname" in map(plain, sheet.header):  # dms_tools2 writes each read's own accuracies.
             sequence = sequence.str.replace_all(r" \(accuracy = [^)]*\)", "")
-        doubts = {DOUBT + sheet.header[i]: pl.col(str(i)) for i in roles.doubtful}
         count = _row_counts(sheet, roles, piece)
-        return piece.select(**keys, **doubts, sequence=sequence, count=count)
+        return piece.select(**keys, sequence=sequence, count=count)
 
     if not roles.counts:
         raise FileError(sheet.path, "it has no column of counts; give a table with counts")
@@ -58,8 +58,8 @@ def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> 
     kept = cells > 0
     kept[:, 0] = kept[:1] = True  # So that a sample with no reads is still there.
     row, column = np.nonzero(kept)
-    piece, heading = piece.select(map(str, labels))[row], headings.gather(column)
-    count = pl.Series(cells[row, column])
+    piece = piece.select(map(str, (*labels, *roles.doubtful)))[row]
+    heading, count = headings.gather(column), pl.Series(cells[row, column])
     if roles.sample:
         return piece.select(**keys, sequence=heading, count=count)
     return piece.select(heading.alias("0"), sequence=pl.col(str(roles.sequence)), count=count)

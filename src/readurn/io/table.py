@@ -68,8 +68,9 @@ def find_layout(head: str) -> Layout:
         if not widths:
             continue
         width = max(widths, key=lambda width: (widths[width], width))
-        # Bars and spaces are common within names, so they need a clear lead.
-        score = widths[width] * (0.4 if separator in "| " else 1.0)
+        # A wrong separator leaves quotes within cells. Bars and spaces are common within names.
+        score = sum(0.2 if '"' in "".join(cells) else 1 for _, cells in rows if len(cells) == width)
+        score *= 0.4 if separator in "| " else 1
         if score > best:
             best, layout = score, Layout(separator, table_start(rows, width), width)
     return layout

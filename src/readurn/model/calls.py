@@ -149,7 +149,9 @@ class Calls(Tabular):
         keys = self.table.keys
         if keys is None:
             return frame.with_row_index("sample")
-        return keys.rename(lambda key: f"sample_{key}" if key in columns else key).hstack(frame)
+        # A worksheet's headings must differ by more than their letter case.
+        keys = keys.rename(lambda key: f"sample_{key}" if key.lower() in columns else key)
+        return keys.hstack(frame)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{n:,} {status}" for status, n in self.summary().statuses.items() if n)
