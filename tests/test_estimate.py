@@ -5,7 +5,7 @@ from scipy import sparse, special
 
 import readurn
 from readurn import ConvergenceWarning, InputError, Locus, ReadClasses, estimate, reference
-from support import ARC, ARC_TAU, accuracy, random_problem, read_tsv, simulated_sample
+from support import ARC, ARC_TAU, accuracy, random_problem, read_tsv, simulated_sample, strains
 
 
 def assert_certified(weights, counts, **options):
@@ -146,6 +146,14 @@ def test_vb_rests_at_its_fixed_point():
     reads = estimate(classes, "vb", tolerance=1e-9).reads
     weights = np.exp(special.digamma(reads + 0.01))
     assert_allclose(readurn.expected_counts(classes, nu=weights), reads, atol=1e-5)
+
+
+def test_vb_comes_to_rest_soon_on_strains():
+    classes = strains(0, 100, 2000)
+    result = estimate(classes, "vb", steps=400, tolerance=1e-5)
+    weights = np.exp(special.digamma(result.reads + 0.01))
+    assert result.converged
+    assert_allclose(readurn.expected_counts(classes, nu=weights), result.reads, 1e-5, 1e-4)
 
 
 def test_a_warm_start_may_hold_zeros():

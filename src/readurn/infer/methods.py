@@ -100,14 +100,18 @@ def expectation_maximisation(run: Run) -> Vector:
 
 
 def variational_bayes(run: Run) -> Vector:
+    def maximise(passes: Passes, start: Vector) -> Vector:
+        gap = provable_gap(run.gap, passes.total)
+        return solved(Run(passes, start, gap, None, None, None)).reads()
+
     solver = solved(replace(run, steps=None))
     reads, run.at_rest = variational.settle(
-        run.passes.classes,
+        run.passes,
         solver.twins,
         solver.reads(),
         run.steps or _MAX_STEPS,
         run.tolerance or _VB_TOLERANCE,
-        run.passes.pool,
+        maximise,
     )
     return run.record_end(reads)
 

@@ -1,5 +1,7 @@
 """Variational Bayes: EM with exp(digamma(x + prior)) in place of x."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,34 +12,52 @@ from readurn.model.checks import Vector
 from readurn.model.classes import ReadClasses
 from readurn.model.structure import Structure, keep_columns, take_rows
 from readurn.runtime.jit import Floats, OutFloats, kernel
-from readurn.runtime.threads import Pool
 
 PRIOR = 0.01
 _FULL_STEPS, _LOCAL_STEPS = 20, 200
 _LOCAL_ENTRIES = 1e8  # About the most that one spell of local steps may pass over.
+_STEPS_PER_LEAP = 100
+_LEAST_DISCOUNT = 1e-30
+
+# The maximum-likelihood reads, from a warm start.
+Maximise = Callable[[Passes, Vector], Vector]
 
 
 def settle(
-    classes: ReadClasses, twins: Twins, x: Vector, steps: int, tolerance: float, pool: Pool
+    passes: Passes, twins: Twins, x: Vector, steps: int, tolerance: float, maximise: Maximise
 ) -> tuple[Vector, bool]:
     """The reads after up to `steps` steps from `x`, and whether they came to rest.
 
     What is zero stays zero. Most transcripts rest early, so between full steps, which alone count,
-    the others are stepped by themselves.
+    the others are stepped by themselves. Where that too crawls, the solver leaps ahead.
     """
     # The first of each set of twins stands for all: rounding would tip their even split over.
-    x, sizes = twins.merged(x), twins.sizes
+    x, sizes, classes = twins.merged(x), twins.sizes, passes.classes
     support = keep_columns(classes.structure, x > 0)
-    passes = Passes(ReadClasses.from_parts(support, classes.counts, classes.targets), pool)
+    passes = Passes(ReadClasses.from_parts(support, classes.counts, classes.targets), passes.pool)
     for step in range(1, steps + 1):
         weights = _exp_digamma(x, sizes)
         previous, x = x, weights * passes.growth(weights)
         moving = np.abs(x - previous) > tolerance * (x + 1)
         if not moving.any():
             break
+        if step % _STEPS_PER_LEAP == 0 and step < steps:
+            x = _leap(passes, sizes, x, maximise)
         if step % _FULL_STEPS == 0 and step < steps:
             _step_locally(support, passes.classes.row_counts, moving, sizes, x)
     return twins.split_evenly(x), not moving.any()
+
+
+def _leap(passes: Passes, twins: Vector, x: Vector, maximise: Maximise) -> Vector:
+    """A step is EM on weights discounted by exp(digamma(x + prior)) / x.
+
+    That discount changes slowly, so hold it, and go straight to where EM would end.
+    """
+    discount = _exp_digamma(x, twins) / np.where(x > 0, x, 1)
+    own = passes.classes
+    matrix = own.structure.weighted_by_transcript(np.maximum(discount, _LEAST_DISCOUNT))
+    classes = ReadClasses.from_parts(matrix, own.counts, own.targets)
+    return maximise(Passes(classes, passes.pool), x / x.sum())
 
 
 def _rows_with(matrix: Structure, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
