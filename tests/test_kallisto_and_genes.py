@@ -133,6 +133,7 @@ GENE_FILES = {
     "symbols": tabled("tx_id,tx_name,nexon,symbol", "{n},{t},3,{g}"),
     "numbered, with no header": tabled("", "{n} {t} {g} x"),
     "two spellings, with no header": tabled("", "{bare},{t},{g}"),
+    "biotypes, with no header": tabled("T0,G0,processed_pseudogene", "{t},{g},lncRNA"),
     "a failed lookup": tabled("T5,#N/A", "{t},{g}"),
     "gtf": gzip.compress(GTF.encode()),
     "gff3": (GFF3 + "##FASTA\n>1\nACGT\n").encode(),

@@ -13,7 +13,7 @@ _FEATURE_LINE = re.compile(
     rb"^[^\t\n]+\t[^\t\n]*\t[^\t\n]+\t\d+\t\d+\t[^\t\n]*\t[-+.?]\t[012.]\t", re.M
 )
 _PARTS_OF_TRANSCRIPTS = "(?i)^(exon|cds|.*utr|.*_codon|intron|selenocysteine.*)$"
-_TRANSCRIPT_HEADING = re.compile("[a-z]*(transcript|tx|target|isoform|name|id)[a-z]*")
+_TRANSCRIPT_HEADING = re.compile(r"\D*|.*(transcript|tx|target|isoform)[a-z].*")
 # The best first. A gene's biotype or length is none of these.
 _GENE_HEADINGS = (
     "(ens|ensembl)?gene(stable)?(id)?s?",
@@ -69,27 +69,27 @@ def _tabled_pairs(table: Table, transcripts: Sequence[str]) -> list[tuple[str, s
         if re.fullmatch(pattern, plain(name))
     ]
     own = max(range(table.width), key=lambda i: (matches[i], i not in headed))
-    gene = next((i for i in headed if i != own), None)
-    if gene is None:
-        gene = _unheaded_genes(table, columns, own, matches)
+    corner = columns[own][0]
+    has_header = corner not in transcripts and _TRANSCRIPT_HEADING.fullmatch(plain(corner))
+    # Without a header, a first row's "pseudogene" is no heading.
+    named = [i for i in headed if i != own and has_header]
+    gene, *others = named[:1] or _possible_genes(columns, own, matches)
+    if has_header and others:
+        found = ", ".join(filter(None, table.header))
+        raise FileError(table.path, f"no column is called gene (it has {found}); name one gene_id")
     return list(zip(columns[own], ("" if name in _NO_GENE else name for name in columns[gene])))
 
 
-def _unheaded_genes(table: Table, columns: list[list[str]], own: int, matches: list[int]) -> int:
-    """The first column that neither numbers the rows nor spells the transcripts another way."""
+def _possible_genes(columns: list[list[str]], own: int, matches: list[int]) -> list[int]:
+    """The columns that neither number the rows nor spell the transcripts another way."""
 
     def is_spare(i: int) -> bool:
         if 4 * matches[i] > matches[own] and columns[i][1:] != columns[own][1:]:
             return len(set(columns[i])) == len(set(columns[own]))
         return i == 0 and are_row_numbers(columns[i][1:])
 
-    others = [i for i in range(table.width) if i != own]
-    others = [i for i in others if not is_spare(i)] or others
-    has_header = _TRANSCRIPT_HEADING.fullmatch(plain(columns[own][0]))
-    if has_header and len(others) > 1:
-        found = ", ".join(filter(None, table.header))
-        raise FileError(table.path, f"no column is called gene (it has {found}); name one gene_id")
-    return others[0]
+    others = [i for i in range(len(columns)) if i != own]
+    return [i for i in others if not is_spare(i)] or others
 
 
 def _annotated_pairs(stream: BufferedReader) -> Iterator[tuple[str, str]]:
