@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -66,6 +67,12 @@ def solved(run: Run, pseudo_counts: Vector | None = None) -> Solver:
     return solver
 
 
+def solve_from(passes: Passes, start: Vector, gap: float, pseudo: Vector | None = None) -> Vector:
+    """The reads at the optimum, as one step of another method: no trace, and no warning."""
+    run = Run(passes, start, provable_gap(gap, passes.total), None, None, None)
+    return solved(run, pseudo).reads()
+
+
 def maximum_likelihood(run: Run) -> Vector:
     return solved(run).reads()
 
@@ -100,10 +107,6 @@ def expectation_maximisation(run: Run) -> Vector:
 
 
 def variational_bayes(run: Run) -> Vector:
-    def maximise(passes: Passes, start: Vector) -> Vector:
-        gap = provable_gap(run.gap, passes.total)
-        return solved(Run(passes, start, gap, None, None, None)).reads()
-
     solver = solved(replace(run, steps=None))
     reads, run.at_rest = variational.settle(
         run.passes,
@@ -111,7 +114,7 @@ def variational_bayes(run: Run) -> Vector:
         solver.reads(),
         run.steps or _MAX_STEPS,
         run.tolerance or _VB_TOLERANCE,
-        maximise,
+        partial(solve_from, gap=run.gap),
     )
     return run.record_end(reads)
 

@@ -110,20 +110,21 @@ def _samples_in_rows(columns: SheetColumns, sample: list[int]) -> Roles:
     _drop_row_numbers(columns, _LIKE_A_SAMPLE)
     if is_guess := not sample:
         # Only at the left: further on, REP or DAY is three amino acids.
-        labels = {*columns.like(_SAMPLE), *columns.like(_LIKE_A_SAMPLE)}
+        sure = columns.like(_SAMPLE)
+        labels = {*sure, *columns.like(_LIKE_A_SAMPLE)}
         leading = takewhile(lambda i: i in labels or columns.is_names(i), columns.free)
-        sample = columns.take(sorted({*leading, *columns.like(_SAMPLE)}))
+        sample = columns.take(sorted({*leading, *sure}))
         sample = sample or [_first_as(columns, "sample", _SAMPLE)]
     if sample == [FILE]:
         columns.fail("each row is a sample, so --sample must name a column too")
-    words = columns.take(list(filter(columns.is_words, columns.free)))
-    return Roles(sample, None, columns.free, words * is_guess)
+    words = columns.take_words()
+    return Roles(sample, None, columns.free, words if is_guess else [])
 
 
 def _samples_in_columns(columns: SheetColumns, sequence: int | None) -> Roles:
     _drop_row_numbers(columns, _SEQUENCE)
     sequence = _first_as(columns, "sequence", _SEQUENCE) if sequence is None else sequence
-    columns.take(list(filter(columns.is_words, columns.free)))
+    columns.take_words()
     return Roles([], sequence, columns.free)
 
 

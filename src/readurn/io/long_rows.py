@@ -47,8 +47,7 @@ def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> 
         sequence = pl.col(str(roles.sequence))
         if "ccsname" in map(plain, sheet.header):  # dms_tools2 writes each read's own accuracies.
             sequence = sequence.str.replace_all(r" \(accuracy = [^)]*\)", "")
-        count = _row_counts(sheet, roles, piece)
-        return piece.select(**keys, sequence=sequence, count=count)
+        return piece.select(**keys, sequence=sequence, count=_row_counts(sheet, roles, piece))
 
     if not roles.counts:
         raise FileError(sheet.path, "it has no column of counts; give a table with counts")
@@ -68,7 +67,7 @@ def as_long(sheet: Sheet, roles: Roles, piece: pl.DataFrame, file_name: str) -> 
 def _refuse_totals(sheet: Sheet, headings: pl.Series, cells: np.ndarray) -> None:
     """By its name, or by being the sum of the others in too many rows for chance."""
     totals, sums = headings.is_in(_TOTALS).to_numpy(), cells.sum(axis=1, keepdims=True)
-    if np.count_nonzero(sums) >= 3 and (halves := (2 * cells == sums).all(axis=0)).sum() == 1:
+    if np.count_nonzero(sums) >= 3 and (halves := (cells == sums / 2).all(axis=0)).sum() == 1:
         totals = totals | halves
     if totals.any():
         heading = headings[int(totals.argmax())]

@@ -33,6 +33,9 @@ class SheetColumns:
         self.free = [i for i in self.free if i not in columns]
         return columns
 
+    def take_words(self) -> list[int]:
+        return self.take(list(filter(self._is_words, self.free)))
+
     def named(self, name: str, flag: str) -> int:
         matches = [i for i in self.filled if self.sheet.header[i] == name.strip()]
         matches = matches or [i for i in self.filled if self.names[i] == plain(name)]
@@ -58,7 +61,7 @@ class SheetColumns:
         cells = self.first[str(column)].head(10_000).drop_nulls()
         return pl.Series([""]) if cells.dtype.is_nested() else cells.cast(pl.String)
 
-    def is_words(self, column: int) -> bool:
+    def _is_words(self, column: int) -> bool:
         """No cell starts as a number does, and not all are marks of a missing one."""
         cells = self.first[str(column)]
         if not len(cells) or str(cells[0]).isdecimal():  # Most columns of a wide table.
@@ -68,7 +71,7 @@ class SheetColumns:
 
     def is_names(self, column: int) -> bool:
         """Words, with no more gaps than the last column has."""
-        if not self.is_words(column):
+        if not self._is_words(column):
             return False
         return self.first[str(column)].count() >= self.first[str(self.filled[-1])].count()
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from readurn.infer.estimation import estimate
-from readurn.infer.methods import Run, provable_gap, solved
+from readurn.infer.methods import provable_gap, solve_from
 from readurn.infer.passes import Passes
 from readurn.infer.sampling import moves
 from readurn.infer.sampling.directions import Directions, find_directions
@@ -108,9 +108,8 @@ class Sampler:
         drawn = self.classes.with_counts(rng.standard_gamma(self.classes.counts))
         pseudo = np.zeros(len(x))
         pseudo[self._fitting] = rng.standard_gamma(self.prior, len(self._fitting)) + 0.01
-        gap = provable_gap(_RESTART_GAP * len(self._live), drawn.total)
-        run = Run(Passes(drawn, Pool(1)), self._start, gap, None, None, None)
-        x[:] = solved(run, pseudo).reads() + pseudo
+        gap = _RESTART_GAP * len(self._live)
+        x[:] = solve_from(Passes(drawn, Pool(1)), self._start, gap, pseudo) + pseudo
 
     def _burn_in(self, chain: int) -> Vector:
         mean = np.mean([self._sweep(chain).assigned for _ in range(_BURN_IN)], axis=0)
